@@ -1,0 +1,45 @@
+VERSION := 1.0.0
+BUILD ?= build
+ARCH := x86_64
+CFLAGS ?= -O2 -g
+PYTHON ?= /usr/bin/python3
+
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+PACKAGES := glib-2.0 libelf libprotobuf-c jansson ncursesw zlib
+DWARF_CFLAGS ?= -isystem /usr/include/libdwarf
+DWARF_LIBS ?= -ldwarf
+BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DMPROF_VERSION='"$(VERSION)"' -I.
+# Asked of the shell when a recipe runs, so that `make deps all` works before pkg-config is installed.
+HOST_FLAGS = $(BASE_FLAGS) -isystem $(BUILD)/generated $(DWARF_CFLAGS) \
+	$$(pkg-config --cflags-only-I $(PACKAGES) | sed 's/-I/-isystem /g')
+HOST_LIBS = $$(pkg-config --libs $(PACKAGES)) $(DWARF_LIBS) -liberty -lZydis -lpfm -lm -pthread
+
+sources_in = $(sort $(shell find $(1) -name '*.c' $(2)))
+SOURCES := $(call sources_in,cli profiler collector report,-not -path '*/agent/*')
+OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
+# The files in make/ add their own generated sources to these.
+GENERATED_HEADERS :=
+GENERATED_OBJECTS :=
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+all: $(BUILD)/mprof
+
+include $(sort $(wildcard make/*.mk))
+
+$(BUILD)/mprof: $(BUILD)/obj/mprof.o $(BUILD)/libmprof.a
+	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(HOST_LIBS)
+
+$(BUILD)/libmprof.a: $(OBJECTS) $(GENERATED_OBJECTS)
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/obj/%.o: %.c | $(GENERATED_HEADERS)
+	@mkdir -p $(@D)
+	@echo "  CC $<"
+	@$(CC) $(HOST_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD)/obj $(BUILD)/agent -name '*.d' 2>/dev/null)

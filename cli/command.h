@@ -1,0 +1,46 @@
+/* A command and its options. One table yields the parsing, --help, suggestions and shell completion. */
+#pragma once
+
+#include "profiler/error.h"
+
+struct option_spec {
+    char letter;       /* or 0 */
+    const char *name;  /* or NULL */
+    const char *value; /* what --help calls its value, as "FILE" or "cpu|user|real"; NULL for a flag */
+    const char *help;
+};
+
+/* Options that several commands share are a group of their own. */
+struct option_group {
+    const struct option_spec *options; /* ends with a row of zeros */
+    /* Takes options[index] into the settings that were passed for this group. */
+    bool (*take)(void *settings, size_t index, const char *value, GError **error);
+};
+
+struct command {
+    const char *name;
+    const char *operands; /* for the usage line */
+    const char *summary;
+    const struct option_group *const *groups; /* ends with NULL */
+    bool runs_program;                        /* options end at the first operand; failures exit with 125 */
+    /* argv[0] is the command's name. Returns the exit status; if it sets *error, that is printed. */
+    int (*run)(int argc, char **argv, GError **error);
+};
+
+/*
+ * Parses options into settings[i] for groups[i], and returns the index in argv of the first operand, or
+ * -1 with a usage error. Prints --help and --version itself, and exits.
+ */
+int command_parse(const struct command *command, int argc, char **argv, void *const *settings,
+                  GError **error);
+
+/* The exit status that goes with an error, for `return command_failure(&my_command, *error)`. */
+int command_failure(const struct command *command, const GError *error);
+
+/* For `take` functions: usage errors that name the option. `choices` is "a|b|c". */
+bool option_integer(const char *option, const char *value, int64_t min, int64_t max, int64_t *result,
+                    GError **error);
+bool option_number(const char *option, const char *value, double min, double max, double *result,
+                   GError **error);
+bool option_choice(const char *option, const char *value, const char *choices, int *result, GError **error);
+GRegex *option_regex(const char *option, const char *value, GError **error);

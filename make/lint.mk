@@ -1,0 +1,31 @@
+tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1) 2>/dev/null))
+C_FILES = $(call tracked,'*.c' '*.h' '*.cc')
+PYTHON_FILES = $(call tracked,'*.py')
+TYPED_PYTHON_FILES = $(filter-out tests/test_%,$(PYTHON_FILES))
+
+.PHONY: lint lint-format lint-tidy lint-python lint-shell lint-man format
+lint: lint-format lint-tidy lint-python lint-shell lint-man
+
+format:
+	clang-format -i $(C_FILES)
+
+lint-format:
+	@clang-format --dry-run -Werror $(C_FILES)
+
+lint-tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED_HEADERS)
+	@mkdir -p $(@D)
+	@echo "  TIDY $<"
+	@clang-tidy --quiet $< -- $(HOST_FLAGS) -Iinclude $(TIDY_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+lint-python:
+	$(PYTHON) -m flake8 $(PYTHON_FILES)
+	$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy $(TYPED_PYTHON_FILES)
+
+lint-shell:
+	shellcheck .ci/run $(call tracked,'*.sh' '*.bash')
+
+lint-man:
+	mandoc -Tlint -Wwarning $(wildcard man/*.[1-9])

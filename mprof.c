@@ -1,0 +1,6 @@
+/* The table of commands. */
+
+int main(void)
+{
+    return 2;
+}

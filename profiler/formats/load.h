@@ -1,0 +1,15 @@
+/* Opening a profile of any format, recognised by its content, gzipped or not. */
+#pragma once
+
+#include "profiler/profile.h"
+
+#define DEFAULT_PROFILE_PATH "mprof.out"
+
+/*
+ * Reads the files and sums them, holding one at a time. "-" is standard input. With none it reads
+ * mprof.out, or else Mercury's Prof.* files. gmon data follows its program in the list.
+ */
+struct profile *profile_load(char *const *paths, size_t count, GError **error);
+
+/* `recover` is called before a path is opened, to write the profile of a run whose mprof was killed. */
+void profile_load_set_recovery(void (*recover)(const char *path));

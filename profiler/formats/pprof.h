@@ -1,0 +1,9 @@
+/* pprof's format, which is also mprof's own. man/mprof.5 states the conventions. */
+#pragma once
+
+#include "profiler/profile.h"
+
+#include <stdio.h>
+
+/* Writes the whole model, gzipped. The same profile always gives the same bytes. */
+bool pprof_write(const struct profile *profile, FILE *out, GError **error);

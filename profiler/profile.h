@@ -1,0 +1,216 @@
+/*
+ * The one profile model. The collector and every reader fill it, filters turn it into another, and
+ * reports only read it. Things are interned and named by small ids. A profile owns all its strings:
+ * the functions here copy what they are given, and a missing string is "", never NULL.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef uint32_t module_id;
+typedef uint32_t procedure_id;
+typedef uint32_t frame_id;
+typedef uint32_t stack_id;
+typedef uint32_t context_id;
+typedef uint32_t metric_id;
+
+/* Row 0 of the modules, procedures, frames, stacks and contexts is a blank one that means "none". */
+enum { NO_MODULE = 0, NO_PROCEDURE = 0, NO_FRAME = 0, EMPTY_STACK = 0, NO_CONTEXT = 0 };
+#define NO_METRIC UINT32_MAX
+
+struct module {
+    const char *path;
+    const char *build_id; /* hexadecimal */
+};
+
+enum call_coverage {
+    CALLS_UNKNOWN, /* none of the calls to it were counted */
+    CALLS_PARTIAL, /* the counted arcs are right, but it may have other callers */
+    CALLS_EXACT,
+};
+
+/* Two procedures are one when module, symbol, name, file and elf_addr all agree. */
+struct procedure {
+    const char *name;   /* in full, demangled */
+    const char *symbol; /* as stored; the name, when the input has only that */
+    module_id module;
+    const char *file;
+    uint32_t line;
+    uint64_t elf_addr; /* of its entry; 0 when not known, or inlined */
+    enum call_coverage coverage;
+};
+
+/* A place in a procedure: a sampled instruction, or a call site. */
+struct frame {
+    procedure_id procedure;
+    uint64_t elf_addr; /* some byte of the instruction; 0 when not known */
+    const char *file;  /* the line in `procedure` itself: for inlined code, that of the outermost call */
+    uint32_t line;
+    frame_id inlined; /* the same place in the procedure inlined at that line, and so on inwards */
+};
+
+/* A stack's parent always has a smaller id than the stack. */
+struct stack {
+    stack_id parent; /* the callers */
+    frame_id frame;  /* the top */
+};
+
+struct context {
+    const char *process;
+    const char *thread;
+    uint32_t pid, tid; /* 0 when not known, or when several were pooled */
+    int32_t rank;      /* -1 outside MPI jobs */
+};
+
+/* How the cost of descendants is known. */
+enum attribution {
+    ATTRIBUTION_MEASURED,  /* samples have whole stacks */
+    ATTRIBUTION_RECORDED,  /* samples give self costs; arc_costs and entry_costs give the rest */
+    ATTRIBUTION_ESTIMATED, /* samples give self costs; calls share them out */
+};
+
+#define METRIC_CPU_TIME "user-plus-system-time"
+#define METRIC_USER_TIME "user-time"
+#define METRIC_REAL_TIME "real-time"
+#define METRIC_WORDS "memory-words"
+#define METRIC_CELLS "memory-cells"
+#define METRIC_PEAK_WORDS "peak-words"
+#define METRIC_LEAKED_WORDS "leaked-words"
+
+struct metric {
+    const char *name; /* a METRIC_ name, an event's, or a foreign file's own */
+    const char *unit; /* the base unit: "seconds", "words", "cells", or a foreign file's own */
+    double scale;     /* base units in one stored unit: 1e-9 for time stored as nanoseconds */
+    enum attribution attribution;
+    uint64_t sample_count; /* how many samples stand behind the figures; 0 when exact or not known */
+    /* In base units, and 0 when not known: */
+    double period;       /* the usual weight of one sample */
+    double kernel_total; /* what the kernel charged, to hold the profile's total against */
+    double overhead;     /* spent in mprof's own code, and in none of the samples */
+};
+
+/* Values are in stored units, and are doubles only because some formats have fractions. */
+struct sample {
+    metric_id metric;
+    stack_id stack;
+    context_id context;
+    double value;
+};
+
+struct call {
+    frame_id site; /* NO_FRAME: from outside the profile, as the call of main is */
+    procedure_id callee;
+    context_id context;
+    uint64_t count;
+};
+
+/* What the input says an arc cost. */
+struct arc_cost {
+    metric_id metric;
+    frame_id site;
+    procedure_id callee;
+    context_id context;
+    double self; /* NAN when the input gives only the sum, which is then in `descendants` */
+    double descendants;
+};
+
+/* An entry's figures as an archived report printed them. They stand even where its arcs disagree. */
+struct entry_cost {
+    metric_id metric;
+    procedure_id procedure; /* NO_PROCEDURE for a cycle as a whole */
+    uint32_t cycle;         /* the report's own number, or 0 */
+    double self;            /* of a cycle; a procedure's is a sample */
+    double descendants;     /* NAN when not printed */
+    int64_t calls;          /* -1 when not printed */
+    int64_t self_calls;
+};
+
+/* The cells from one allocation site that were live at a snapshot. */
+struct live_site {
+    uint32_t snapshot; /* index into snapshot_labels */
+    stack_id stack;    /* its top is the site; the callers let wrappers be folded */
+    const char *type;
+    uint64_t cells, words;
+};
+
+/* A source file as it was at the time of the run. */
+struct source {
+    const char *path;
+    const char *checksum; /* SHA-256 in hexadecimal; "" when it was already newer than the binary */
+};
+
+/* Something that limits trust in the figures. */
+struct warning {
+    const char *topic; /* the metric that it concerns, WARNING_CALLS, or "" for everything */
+    const char *text;
+};
+#define WARNING_CALLS "calls"
+
+struct profile {
+    GArray *modules, *procedures, *frames, *stacks, *contexts, *metrics;
+    GArray *samples, *calls, *arc_costs, *entry_costs, *live_sites, *sources, *warnings;
+    GPtrArray *snapshot_labels;
+    metric_id default_metric;
+    const char *producer; /* "mprof 1.0.0", or the kind of file that was read */
+    const char *command;
+    int fatal_signal;     /* the signal that ended the program, or 0 */
+    frame_id fatal_frame; /* where, if that is known */
+    struct profile_index *index;
+};
+
+#define PROFILE_ROW(type) \
+    static inline struct type *profile_##type(const struct profile *profile, uint32_t id) \
+    { \
+        return &g_array_index(profile->type##s, struct type, id); \
+    }
+/* profile_module(profile, id) and so on. A row's address lasts until its table next grows. */
+PROFILE_ROW(module)
+PROFILE_ROW(procedure)
+PROFILE_ROW(frame)
+PROFILE_ROW(stack)
+PROFILE_ROW(context)
+PROFILE_ROW(metric)
+PROFILE_ROW(sample)
+PROFILE_ROW(call)
+PROFILE_ROW(arc_cost)
+PROFILE_ROW(entry_cost)
+PROFILE_ROW(live_site)
+PROFILE_ROW(source)
+PROFILE_ROW(warning)
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+typedef struct profile Profile;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+/* The profile's own copy of a string, NULL taken as "". Equal strings get equal pointers. */
+const char *profile_string(struct profile *profile, const char *text);
+
+/* Each returns the id of an equal row if there is one. Metrics are equal by name. */
+module_id profile_add_module(struct profile *profile, struct module module);
+procedure_id profile_add_procedure(struct profile *profile, struct procedure procedure);
+frame_id profile_add_frame(struct profile *profile, struct frame frame);
+stack_id profile_add_stack(struct profile *profile, stack_id parent, frame_id top);
+context_id profile_add_context(struct profile *profile, struct context context);
+metric_id profile_add_metric(struct profile *profile, struct metric metric);
+
+/* Each adds its amounts to those of the row with the same key, if there is one. */
+void profile_add_sample(struct profile *profile, struct sample sample);
+void profile_add_call(struct profile *profile, struct call call);
+void profile_add_arc_cost(struct profile *profile, struct arc_cost cost);
+void profile_add_live_site(struct profile *profile, struct live_site site);
+
+void profile_add_entry_cost(struct profile *profile, struct entry_cost cost);
+void profile_add_source(struct profile *profile, struct source source);
+uint32_t profile_add_snapshot(struct profile *profile, const char *label);
+
+/* The same warning is kept once. */
+void profile_warn(struct profile *profile, const char *topic, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* The metric of exactly this name, or NO_METRIC. */
+metric_id profile_find_metric(const struct profile *profile, const char *name);
+
+/* Checks, after any load, that every id is in range and every amount is finite. */
+bool profile_check(const struct profile *profile, GError **error);

@@ -1,0 +1,56 @@
+/* An executable or shared library: its procedures and, with debug information, their lines. */
+#pragma once
+
+#include "profiler/profile.h"
+
+#include <libelf.h>
+
+struct binary;
+
+/* A run of code that belongs to one procedure, from a symbol or else from an unwind table entry. */
+struct code_range {
+    uint64_t elf_addr, size;
+    const char *symbol;   /* the preferred alias, without a version; NULL in stripped code */
+    uint64_t owner_addr;  /* the procedure's entry: differs from elf_addr for a .cold part */
+    bool is_plt;          /* a linker's stub; `symbol` is the one it leads to, when that is known */
+    bool is_ifunc;        /* a resolver that picks the implementation of `symbol` */
+    bool has_unwind_data; /* as compilers' output has */
+};
+
+/* Takes over the descriptor. `path` names the module and leads to separate debug files. */
+struct binary *binary_open_fd(int fd, const char *path, GError **error);
+struct binary *binary_open(const char *path, GError **error);
+/* For the vDSO. The bytes are copied. */
+struct binary *binary_open_memory(const void *image, size_t size, const char *name, GError **error);
+void binary_close(struct binary *binary);
+typedef struct binary Binary;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_close)
+
+/* Opening reads only the headers; symbols and debug information are read when first needed. */
+const char *binary_path(const struct binary *binary);
+const char *binary_build_id(const struct binary *binary); /* hexadecimal, or "" */
+Elf *binary_elf(const struct binary *binary);
+
+/* The file's bytes at an address, or NULL unless one loaded segment holds them all. */
+const uint8_t *binary_bytes(const struct binary *binary, uint64_t elf_addr, uint64_t size);
+
+/* In address order, and disjoint. They live as long as the binary. */
+const struct code_range *binary_ranges(struct binary *binary, size_t *count);
+const struct code_range *binary_range_at(struct binary *binary, uint64_t elf_addr);
+
+/* The address of the procedure with this symbol, under any alias, or 0. `exported` reads .dynsym alone. */
+uint64_t binary_find_symbol(struct binary *binary, const char *symbol, bool exported);
+
+/* Among aliases, prefer the names that `program` imports. Call before anything is named. */
+void binary_prefer_imports_of(struct binary *binary, struct binary *program);
+
+/*
+ * Add to a profile the procedure that holds an address, or the place itself with its line and inlined
+ * procedures. They always succeed: code without a symbol is MODULE+0xSTART. A new procedure's coverage
+ * is CALLS_UNKNOWN. For a return address, pass the byte before it.
+ */
+procedure_id binary_procedure(struct binary *binary, struct profile *profile, uint64_t elf_addr);
+frame_id binary_frame(struct binary *binary, struct profile *profile, uint64_t elf_addr);
+
+/* Notes the checksums of the source files that this binary's frames name. */
+void binary_stamp_sources(struct binary *binary, struct profile *profile);

@@ -1,0 +1,77 @@
+/*
+ * Unwinding from .eh_frame. Freestanding and pure: no library call, no allocation, no state, and under
+ * 1 KB of stack, so that the agent's signal handler and an outside sampler share it.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A module's unwind data: readable bytes that hold both .eh_frame_hdr and .eh_frame. */
+struct unwind_table {
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t addr;        /* of bytes[0], in whichever address space the caller looks up */
+    uint64_t header_addr; /* of .eh_frame_hdr */
+};
+
+/* DWARF's numbers on x86-64. */
+enum { UNWIND_BX = 3, UNWIND_FP = 6, UNWIND_SP = 7, UNWIND_PC = 16, UNWIND_REGISTERS = 17 };
+
+/*
+ * A saved register is not read until a rule needs it, so a walk reads only the words that decide its
+ * course. The stack pointer and the PC are always values.
+ */
+struct unwind_state {
+    uint64_t value[UNWIND_REGISTERS];
+    uint32_t known;   /* a bit a register */
+    uint32_t saved;   /* of the known ones, those whose `value` is the address that holds them */
+    uint32_t initial; /* of the known ones, those still as the walk's caller gave them */
+    uint32_t used;    /* the initial ones that a step has relied on */
+    bool interrupted; /* the PC is that of the next instruction to run, not a return address */
+};
+
+enum unwind_rule_kind {
+    UNWIND_RULE_NONE,      /* no entry covers the address */
+    UNWIND_RULE_OUTERMOST, /* the return address is undefined */
+    UNWIND_RULE_SIMPLE,    /* CFA = register + offset, with the return address just below it */
+    UNWIND_RULE_GENERAL,   /* expressions and signal frames: the step reads the entry again */
+};
+
+/* Small and free of pointers, for caches. */
+struct unwind_rule {
+    uint64_t procedure_addr; /* the start of the entry that covers the address */
+    int32_t cfa_offset;
+    uint8_t kind;
+    uint8_t cfa_register;
+    bool signal_frame;
+    uint8_t saved_slot[6]; /* rbx, rbp, r12 to r15: how many words below the CFA; 0 if not saved */
+};
+
+struct unwind_memory {
+    bool (*read)(void *reader, uint64_t addr, uint64_t *word);
+    void *reader;
+};
+
+enum unwind_result { UNWIND_STEPPED, UNWIND_AT_ROOT, UNWIND_NO_RULE, UNWIND_BAD_READ, UNWIND_BAD_FRAME };
+
+/* The address whose rule, and whose name, apply to the state's frame. */
+static inline uint64_t unwind_lookup_addr(const struct unwind_state *state)
+{
+    return state->value[UNWIND_PC] - !state->interrupted;
+}
+
+struct unwind_rule unwind_find_rule(const struct unwind_table *table, uint64_t addr);
+
+/* Moves to the caller. The table's addresses are the state's; only a general rule reads it. */
+enum unwind_result unwind_step(const struct unwind_table *table, const struct unwind_rule *rule,
+                               struct unwind_state *state, const struct unwind_memory *memory);
+
+/* The entries themselves, in address order, for those who want procedure bounds. */
+struct unwind_entry {
+    uint64_t addr, size;
+    uint64_t lsda_addr; /* its exception table, or 0 */
+};
+size_t unwind_entry_count(const struct unwind_table *table);
+bool unwind_entry_at(const struct unwind_table *table, size_t index, struct unwind_entry *entry);

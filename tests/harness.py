@@ -1,0 +1,94 @@
+"""What the whole-program tests share. Each test runs in an empty folder of its own."""
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+TESTS = Path(__file__).resolve().parent
+ROOT = TESTS.parent
+FIXTURES = TESTS / "fixtures"
+PROGRAMS = TESTS / "programs"
+BUILD = Path(os.environ.get("MPROF_BUILD", ROOT / "build"))
+MPROF = BUILD / "mprof"
+
+Word = str | Path
+
+
+def run(*command: Word, status: int | None = 0, **options: Any) -> subprocess.CompletedProcess[str]:
+    """Runs a command and checks its exit status, unless that is None."""
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    options.setdefault("timeout", 120)
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="surrogateescape", **options)
+    assert status in (None, done.returncode), f"status {done.returncode}, not {status}: {done.stderr}"
+    return done
+
+
+def mprof(*arguments: Word, **options: Any) -> subprocess.CompletedProcess[str]:
+    return run(MPROF, *arguments, **options)
+
+
+def error_of(*arguments: Word, status: int = 1, **options: Any) -> str:
+    """The one line with which mprof refuses these arguments."""
+    lines = mprof(*arguments, status=status, **options).stderr.splitlines()
+    assert len(lines) == 1, lines
+    return lines[0]
+
+
+def need(tool: str) -> str:
+    """The path of an outside program. Without it the test is skipped, or in CI fails."""
+    path = shutil.which(tool)
+    if path is None:
+        if os.environ.get("MPROF_TESTS_NEED_TOOLS"):
+            pytest.fail(f"{tool} is not installed")
+        pytest.skip(f"{tool} is not installed")
+    return path
+
+
+def compile_program(source: Word, *flags: Word, compiler: str = "", output: str = "") -> Path:
+    """Builds a file of tests/programs, or any other by its full path, in the test's folder."""
+    path = PROGRAMS / source
+    program = Path(output or path.stem).resolve()
+    run(need(compiler or ("g++" if path.suffix == ".cc" else "gcc")), "-O2", "-g", "-pthread",
+        f"-I{ROOT / 'include'}", path, *flags, "-o", program)
+    return program
+
+
+def assert_golden(text: str, name: str) -> None:
+    """Compares with tests/golden/NAME; UPDATE_GOLDEN=1 rewrites the file."""
+    path = TESTS / "golden" / name
+    if os.environ.get("UPDATE_GOLDEN"):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)
+    assert text == path.read_text()
+
+
+class Report:
+    """`mprof report --format=json ARGUMENTS`, looked up by procedure name."""
+
+    def __init__(self, *arguments: Word, **options: Any) -> None:
+        self.json = json.loads(mprof("report", "--format=json", *arguments, **options).stdout)
+        self.total: float = self.json["total"]
+        self.warnings: str = "\n".join(self.json["warnings"])
+        self.names: dict[int, str] = {row["index"]: row["name"] for row in self.json["procedures"]}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.names.values()
+
+    def __getitem__(self, name: str) -> Any:
+        rows = [row for row in self.json["procedures"] if row["name"] == name]
+        assert len(rows) == 1, f"{len(rows)} procedures named {name} among {sorted(self.names.values())[:60]}"
+        return rows[0]
+
+    def arc(self, caller: str, callee: str) -> Any:
+        """The arc between two procedures, or None."""
+        return next((arc for arc in self.json["arcs"]
+                     if (self.names.get(arc["caller"]), self.names.get(arc["callee"])) == (caller, callee)), None)
+
+    def share(self, name: str) -> float:
+        """The percentage of the total that a procedure and its descendants take."""
+        return float(100 * (self[name]["self"] + self[name]["descendants"]) / self.total)

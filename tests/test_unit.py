@@ -1,0 +1,10 @@
+"""Runs each cmocka program of tests/unit in a process of its own."""
+import pytest
+
+from harness import BUILD, TESTS, run
+
+
+@pytest.mark.parametrize("name", sorted(source.stem for source in (TESTS / "unit").glob("test_*.c")))
+def test_unit(name):
+    done = run(BUILD / "unit" / name, status=None)
+    assert done.returncode == 0, done.stdout + done.stderr
