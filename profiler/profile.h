@@ -31,6 +31,9 @@ enum call_coverage {
     CALLS_EXACT,
 };
 
+/* The name of a procedure that is given none, and of the one that takes the samples with an empty stack. */
+#define UNKNOWN_PROCEDURE_NAME "<unknown>"
+
 /* Two procedures are one when module, symbol, name, file and elf_addr all agree. */
 struct procedure {
     const char *name;   /* in full, demangled */

@@ -1,0 +1,90 @@
+/*
+ * Finds the rows of a GArray by key. A GHashTable would need a stable copy of every key, some 40 bytes a
+ * row; this keeps only row numbers, and is inline so that the key function of each table folds away.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { ROW_KEY_WORDS = 5 };
+
+struct row_key {
+    uint64_t words[ROW_KEY_WORDS];
+};
+
+typedef struct row_key row_key_function(const void *row);
+
+/* Starts as zeros. Free `slots` with g_free. */
+struct row_index {
+    uint32_t *slots; /* a row's number plus one, or 0 */
+    size_t capacity; /* a power of two */
+};
+
+#define ROW_INDEX_INLINE static inline __attribute__((always_inline))
+
+ROW_INDEX_INLINE size_t row_key_hash(struct row_key key)
+{
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = 0;
+
+#pragma GCC unroll 8
+    for (int i = ROW_KEY_WORDS - 1; i >= 0; i--) {
+        hash = (hash ^ key.words[i]) * odd;
+        hash ^= hash >> 32;
+    }
+    return (hash * odd) >> 24;
+}
+
+ROW_INDEX_INLINE bool row_key_equal(struct row_key a, struct row_key b)
+{
+    uint64_t difference = 0;
+
+#pragma GCC unroll 8
+    for (int i = 0; i < ROW_KEY_WORDS; i++)
+        difference |= a.words[i] ^ b.words[i];
+    return difference == 0;
+}
+
+ROW_INDEX_INLINE void row_index_grow(struct row_index *index, const GArray *rows, size_t row_size,
+                                     row_key_function *key_of)
+{
+    index->capacity = (size_t)2 << g_bit_storage(rows->len * 3UL / 2 + 8);
+    g_free(index->slots);
+    index->slots = g_new0(uint32_t, index->capacity);
+    for (uint32_t id = 0; id < rows->len; id++) {
+        size_t slot = row_key_hash(key_of(rows->data + id * row_size));
+
+        while (index->slots[slot & (index->capacity - 1)])
+            slot++;
+        index->slots[slot & (index->capacity - 1)] = id + 1;
+    }
+}
+
+/* The number of the row whose key is that of `row`, which is appended if there is none. */
+ROW_INDEX_INLINE uint32_t row_index_intern(struct row_index *index, GArray *rows, const void *row,
+                                           size_t row_size, row_key_function *key_of)
+{
+    struct row_key key = key_of(row);
+
+    if (rows->len * 2UL >= index->capacity)
+        row_index_grow(index, rows, row_size, key_of);
+    for (size_t slot = row_key_hash(key);; slot++) {
+        uint32_t *found = &index->slots[slot & (index->capacity - 1)];
+
+        if (*found == 0) {
+            g_array_append_vals(rows, row, 1);
+            *found = rows->len;
+            return *found - 1;
+        }
+        if (row_key_equal(key, key_of(rows->data + (*found - 1) * row_size)))
+            return *found - 1;
+    }
+}
+
+/* Two 32-bit ids as one word of a key. */
+static inline uint64_t row_key_pair(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}
