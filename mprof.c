@@ -1,6 +1,12 @@
 /* The table of commands. */
+#include "cli/dispatch.h"
 
-int main(void)
+/* In the order that --help lists them. */
+static const struct command *const commands[] = {
+    NULL,
+};
+
+int main(int argc, char **argv)
 {
-    return 2;
+    return dispatch(commands, argc, argv);
 }

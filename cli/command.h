@@ -3,12 +3,17 @@
 
 #include "profiler/error.h"
 
+enum { STATUS_BAD_INPUT = 1, STATUS_BAD_USAGE = 2, STATUS_RUN_FAILED = 125 };
+
 struct option_spec {
     char letter;       /* or 0 */
     const char *name;  /* or NULL */
     const char *value; /* what --help calls its value, as "FILE" or "cpu|user|real"; NULL for a flag */
-    const char *help;
+    const char *help;  /* NULL keeps it out of --help */
 };
+
+/* --help and --version, which every command has. */
+extern const struct option_spec common_options[];
 
 /* Options that several commands share are a group of their own. */
 struct option_group {

@@ -1,0 +1,92 @@
+#include "cli/dispatch.h"
+
+#include "cli/help.h"
+#include "cli/output.h"
+#include "cli/suggest.h"
+
+#include <errno.h>
+
+#define DEFAULT_COMMAND "report"
+
+static bool refuse_command(const struct command *const *commands, const char *word, GError **error)
+{
+    struct suggestion nearest = {.typed = word};
+
+    for (; *commands; commands++)
+        suggestion_offer(&nearest, (*commands)->name);
+    suggestion_offer(&nearest, "help");
+
+    if (g_file_test(word, G_FILE_TEST_IS_REGULAR)) {
+        return misused(error, "unknown command '%s'; did you mean 'mprof %s %s'?", word,
+                       g_file_test(word, G_FILE_TEST_IS_EXECUTABLE) ? "run" : DEFAULT_COMMAND, word);
+    }
+    if (nearest.best)
+        return misused(error, "unknown command '%s'; did you mean '%s'?", word, nearest.best);
+    return misused(error, "unknown command '%s'; 'mprof --help' lists the commands", word);
+}
+
+static const struct command *find_command(const struct command *const *commands, const char *name,
+                                          GError **error)
+{
+    for (size_t i = 0; commands[i]; i++) {
+        if (g_str_equal(commands[i]->name, name))
+            return commands[i];
+    }
+    refuse_command(commands, name, error);
+    return NULL;
+}
+
+static bool asks_for_help(const char *word)
+{
+    return g_str_equal(word, "help") || g_str_equal(word, "--help") || g_str_equal(word, "-h");
+}
+
+static int show_help(const struct command *const *commands, const char *topic, GError **error)
+{
+    if (!topic || asks_for_help(topic)) {
+        help_print_overview(commands);
+        return EXIT_SUCCESS;
+    }
+    const struct command *command = find_command(commands, topic, error);
+    if (!command)
+        return STATUS_BAD_USAGE;
+    help_print_command(command);
+    return EXIT_SUCCESS;
+}
+
+static int run_command(const struct command *const *commands, int argc, char **argv, GError **error)
+{
+    const char *word = argc > 1 ? argv[1] : "-";
+
+    if (asks_for_help(word))
+        return show_help(commands, argv[2], error);
+    if (g_str_equal(word, "--version") || g_str_equal(word, "version")) {
+        help_print_version();
+        return EXIT_SUCCESS;
+    }
+
+    bool named = word[0] != '-';
+    const struct command *command = find_command(commands, named ? word : DEFAULT_COMMAND, error);
+    if (!command)
+        return STATUS_BAD_USAGE;
+    if (named)
+        return command->run(argc - 1, argv + 1, error);
+    argv[0] = DEFAULT_COMMAND;
+    return command->run(argc, argv, error);
+}
+
+int dispatch(const struct command *const *commands, int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    int status = run_command(commands, argc, argv, &error);
+
+    if (!error && (fflush(stdout) != 0 || ferror(stdout))) {
+        g_set_error(&error, MPROF_ERROR, ERROR_INPUT, "cannot write standard output: %s", g_strerror(errno));
+        status = STATUS_BAD_INPUT;
+    }
+    if (error) {
+        g_autofree char *line = output_printable(error->message);
+        fprintf(stderr, "mprof: %s\n", line);
+    }
+    return status;
+}

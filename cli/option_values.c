@@ -1,0 +1,59 @@
+/* The values of options: numbers, choices and patterns. */
+#include "cli/command.h"
+#include "cli/suggest.h"
+
+#include <inttypes.h>
+
+bool option_integer(const char *option, const char *value, int64_t min, int64_t max, int64_t *result,
+                    GError **error)
+{
+    if (g_ascii_string_to_signed(value, 10, min, max, result, NULL))
+        return true;
+    return misused(error, "%s needs a whole number from %" PRId64 " to %" PRId64 ", not '%s'", option, min,
+                   max, value);
+}
+
+bool option_number(const char *option, const char *value, double min, double max, double *result,
+                   GError **error)
+{
+    char *end;
+    double number = g_ascii_strtod(value, &end);
+    bool in_range = number >= min && number <= max;
+
+    if (end == value || *end || !in_range)
+        return misused(error, "%s needs a number from %g to %g, not '%s'", option, min, max, value);
+    *result = number;
+    return true;
+}
+
+bool option_choice(const char *option, const char *value, const char *choices, int *result, GError **error)
+{
+    g_auto(GStrv) names = g_strsplit(choices, "|", -1);
+    struct suggestion nearest = {.typed = value};
+
+    for (int i = 0; names[i]; i++) {
+        if (g_str_equal(names[i], value)) {
+            *result = i;
+            return true;
+        }
+        suggestion_offer(&nearest, names[i]);
+    }
+
+    g_autofree char *list = g_strjoinv(", ", names);
+    if (nearest.best) {
+        return misused(error, "%s needs one of %s, not '%s'; did you mean '%s'?", option, list, value,
+                       nearest.best);
+    }
+    return misused(error, "%s needs one of %s, not '%s'", option, list, value);
+}
+
+GRegex *option_regex(const char *option, const char *value, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    /* Raw, because the names that it will meet need not be UTF-8. */
+    GRegex *regex = g_regex_new(value, G_REGEX_RAW, 0, &cause);
+
+    if (!regex)
+        g_set_error(error, MPROF_ERROR, ERROR_USAGE, "%s: %s", option, cause->message);
+    return regex;
+}
