@@ -1,6 +1,6 @@
 /*
  * Unwinding from .eh_frame. Freestanding and pure: no library call, no allocation, no state, and under
- * 1 KB of stack, so that the agent's signal handler and an outside sampler share it.
+ * 1.5 KB of stack, so that the agent's signal handler and an outside sampler share it.
  */
 #pragma once
 
@@ -64,9 +64,19 @@ static inline uint64_t unwind_lookup_addr(const struct unwind_state *state)
 
 struct unwind_rule unwind_find_rule(const struct unwind_table *table, uint64_t addr);
 
-/* Moves to the caller. The table's addresses are the state's; only a general rule reads it. */
+/*
+ * Moves to the caller. The table's addresses are the state's; only a general rule reads it. Any other
+ * result leaves the state in the same frame. A step that gets nowhere is refused, but signal frames and
+ * changes of stack can go anywhere, so a walk still needs a limit.
+ */
 enum unwind_result unwind_step(const struct unwind_table *table, const struct unwind_rule *rule,
                                struct unwind_state *state, const struct unwind_memory *memory);
+
+/*
+ * For code with no rule: takes rbp for a frame pointer, as JIT compilers and Go mostly keep it. It may
+ * be anything, so check that the new PC is in code.
+ */
+enum unwind_result unwind_guess_step(struct unwind_state *state, const struct unwind_memory *memory);
 
 /* The entries themselves, in address order, for those who want procedure bounds. */
 struct unwind_entry {
@@ -75,3 +85,9 @@ struct unwind_entry {
 };
 size_t unwind_entry_count(const struct unwind_table *table);
 bool unwind_entry_at(const struct unwind_table *table, size_t index, struct unwind_entry *entry);
+
+/*
+ * For a static program, which has no .eh_frame_hdr: reads the record of .eh_frame at `record_addr` and
+ * moves that past it. A record that describes no code gives a size of 0. False at the table's end.
+ */
+bool unwind_scan_entry(const struct unwind_table *table, uint64_t *record_addr, struct unwind_entry *entry);
