@@ -1,0 +1,19 @@
+/* Kinds of metric, and choosing one by the name that a user gives. */
+#pragma once
+
+#include "profiler/profile.h"
+
+/* Stands for whichever time metric a profile holds. */
+#define METRIC_ANY_TIME "time"
+
+bool metric_is_time(const struct metric *metric);
+bool metric_is_memory(const struct metric *metric);
+
+/* A stored value in the metric's base unit. */
+double metric_amount(const struct metric *metric, double stored);
+
+/* The metric that `-p NAME` means, or NO_METRIC. */
+metric_id metric_lookup(const struct profile *profile, const char *name);
+
+/* The same, with an error that lists the metrics which the profile does hold. */
+metric_id metric_choose(const struct profile *profile, const char *name, GError **error);

@@ -1,0 +1,34 @@
+/* `mprof report`, and what it hands to the writer of each output format. */
+#pragma once
+
+#include "cli/command.h"
+#include "profiler/callgraph.h"
+
+#include <stdio.h>
+
+extern const struct command report_command;
+
+struct report_layout {
+    bool call_graph, brief;
+    bool sort_by_name; /* parents and children */
+    uint32_t top;      /* how many entries and flat rows to show; 0 for all */
+};
+
+struct report {
+    const struct profile *profile; /* already narrowed */
+    metric_id metric;
+    const struct callgraph *graph; /* NULL unless the format asks for it */
+    struct report_layout layout;
+};
+
+/* A row of the table in report/command.c. Errors of the stream itself are found when it is closed. */
+struct report_format {
+    const char *name;
+    bool (*write)(const struct report *report, FILE *out, GError **error);
+    bool needs_graph;
+    bool paged;  /* on a terminal */
+    bool binary; /* refused on a terminal */
+};
+
+bool report_write_text(const struct report *report, FILE *out, GError **error);
+bool report_write_json(const struct report *report, FILE *out, GError **error);
