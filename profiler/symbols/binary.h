@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profiler/profile.h"
+#include "profiler/symbols/unwind.h"
 
 #include <libelf.h>
 
@@ -26,13 +27,19 @@ void binary_close(struct binary *binary);
 typedef struct binary Binary;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_close)
 
-/* Opening reads only the headers; symbols and debug information are read when first needed. */
+/*
+ * Opening reads only the headers; the rest is read when first needed, so a binary belongs to one thread
+ * at a time. Nothing is mapped: a file that is cut while open only has less to give.
+ */
 const char *binary_path(const struct binary *binary);
 const char *binary_build_id(const struct binary *binary); /* hexadecimal, or "" */
 Elf *binary_elf(const struct binary *binary);
 
 /* The file's bytes at an address, or NULL unless one loaded segment holds them all. */
 const uint8_t *binary_bytes(const struct binary *binary, uint64_t elf_addr, uint64_t size);
+
+/* In ELF addresses; NULL if the binary has no unwind data. It lives as long as the binary. */
+const struct unwind_table *binary_unwind_table(struct binary *binary);
 
 /* In address order, and disjoint. They live as long as the binary. */
 const struct code_range *binary_ranges(struct binary *binary, size_t *count);

@@ -1,0 +1,69 @@
+/* What the files that implement binary.h share. */
+#pragma once
+
+#include "profiler/symbols/binary.h"
+
+#include <gelf.h>
+
+/* A loaded segment, whose bytes are read from the file a block at a time. */
+struct segment {
+    uint64_t elf_addr, file_offset, size;
+    uint8_t *bytes;
+    bool *has_block;
+};
+
+/* A name for some code. */
+struct symbol {
+    uint64_t elf_addr, size;
+    uint64_t section_end;
+    const char *name; /* without a version */
+    uint32_t unit;    /* tells apart the object files of local symbols; 0 for the others */
+    bool is_public, is_ifunc;
+    bool is_label; /* has no type, as in assembly code */
+};
+
+struct binary {
+    char *path, *build_id;
+    int fd; /* -1 for an image in memory */
+    char *image;
+    Elf *elf;
+    GArray *segments;
+    GStringChunk *strings;
+    GHashTable *preferred; /* the names that the program imports */
+
+    /* Each of these is NULL until first needed. */
+    GHashTable *imports;
+    GArray *symbols, *ranges;
+    GHashTable *symbols_by_name;
+    struct eh_frame *eh_frame;
+    struct binary *debug_file;
+    bool sought_debug_file;
+};
+
+/* binary.c. A section is missing if it has no contents in this file. */
+Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header);
+const char *binary_section_name(const struct binary *binary, const GElf_Shdr *header);
+const struct segment *binary_segment_at(const struct binary *binary, uint64_t elf_addr);
+bool binary_read(const struct binary *binary, void *buffer, uint64_t file_offset, size_t size);
+
+/* debug_file.c: the separate file that holds this binary's symbols and DWARF, or NULL. */
+struct binary *binary_debug_file(struct binary *binary);
+
+/* symbol_table.c: in address order. */
+const GArray *binary_symbols(struct binary *binary);
+/* The preferred name of the symbols at an address, or NULL. */
+const struct symbol *binary_symbol_at(struct binary *binary, uint64_t elf_addr);
+/* If a symbol there names a .cold part, its procedure's entry; otherwise the address itself. */
+uint64_t binary_cold_owner(struct binary *binary, uint64_t elf_addr);
+
+/* plt.c: appends a code_range for each stub. */
+void binary_list_stubs(struct binary *binary, GArray *ranges);
+
+/* eh_frame.c: a code_range for each unwind table entry, in address order. */
+GArray *binary_unwind_ranges(struct binary *binary);
+void eh_frame_free(struct eh_frame *eh_frame);
+
+/* Orders any structures that start with a 64-bit address. */
+int compare_addresses(const void *a, const void *b);
+/* How many elements of an array in that order start at or before an address. */
+size_t count_up_to(const GArray *array, uint64_t addr);

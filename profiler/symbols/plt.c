@@ -1,0 +1,79 @@
+/* The linker's stubs. Each jumps through a slot of the GOT, whose relocation names the target. */
+#include "profiler/symbols/binary_private.h"
+#include "profiler/symbols/instruction.h"
+
+static uint64_t slot_of_stub(const struct binary *binary, const struct code_range *stub)
+{
+    const uint8_t *bytes = binary_bytes(binary, stub->elf_addr, stub->size);
+    for (uint64_t at = 0; bytes && at < stub->size;) {
+        struct instruction instruction =
+            instruction_decode(bytes + at, stub->size - at, stub->elf_addr + at, NULL);
+        if (instruction.flow == FLOW_JUMP)
+            return instruction.data_addr;
+        at += instruction.size;
+    }
+    return 0;
+}
+
+static void add_stubs(const struct binary *binary, const GElf_Shdr *section, GArray *ranges,
+                      GHashTable *by_slot)
+{
+    if (!binary_bytes(binary, section->sh_addr, section->sh_size))
+        return;
+    /* Not every linker gives the size of an entry. */
+    uint64_t size = section->sh_entsize == 8 || section->sh_addralign == 8 ? 8 : 16;
+    for (uint64_t at = 0; at + size <= section->sh_size; at += size) {
+        uint64_t addr = section->sh_addr + at;
+        struct code_range stub = {.elf_addr = addr, .size = size, .owner_addr = addr, .is_plt = true};
+        g_array_append_val(ranges, stub);
+        g_hash_table_insert(by_slot, GSIZE_TO_POINTER(slot_of_stub(binary, &stub)),
+                            GUINT_TO_POINTER(ranges->len));
+    }
+}
+
+static const char *target_name(struct binary *binary, const GElf_Shdr *section, const GElf_Rela *relocation)
+{
+    if (GELF_R_SYM(relocation->r_info) == STN_UNDEF) { /* the addend is an ifunc of this binary */
+        const struct symbol *resolver = binary_symbol_at(binary, relocation->r_addend);
+        return resolver ? resolver->name : NULL;
+    }
+    Elf_Scn *table = elf_getscn(binary->elf, section->sh_link);
+    GElf_Shdr header;
+    GElf_Sym entry;
+    if (!gelf_getshdr(table, &header) ||
+        !gelf_getsym(elf_getdata(table, NULL), GELF_R_SYM(relocation->r_info), &entry))
+        return NULL;
+    return elf_strptr(binary->elf, header.sh_link, entry.st_name);
+}
+
+static void name_stubs(struct binary *binary, GArray *ranges, GHashTable *by_slot)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA || !(header.sh_flags & SHF_ALLOC))
+            continue;
+        Elf_Data *relocations = elf_getdata(section, NULL);
+        GElf_Rela relocation;
+        for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+            guint number =
+                GPOINTER_TO_UINT(g_hash_table_lookup(by_slot, GSIZE_TO_POINTER(relocation.r_offset)));
+            if (number && relocation.r_offset)
+                g_array_index(ranges, struct code_range, number - 1).symbol =
+                    target_name(binary, &header, &relocation);
+        }
+    }
+}
+
+void binary_list_stubs(struct binary *binary, GArray *ranges)
+{
+    static const char *const SECTIONS[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+    GElf_Ehdr file_header;
+    if (!gelf_getehdr(binary->elf, &file_header) || !instruction_set_known(file_header.e_machine))
+        return;
+    g_autoptr(GHashTable) by_slot = g_hash_table_new(NULL, NULL);
+    GElf_Shdr header;
+    for (size_t i = 0; i < G_N_ELEMENTS(SECTIONS); i++)
+        if (binary_section(binary, SECTIONS[i], &header))
+            add_stubs(binary, &header, ranges, by_slot);
+    name_stubs(binary, ranges, by_slot);
+}

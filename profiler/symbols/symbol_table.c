@@ -1,0 +1,218 @@
+/* The symbols that name code, and the choice among aliases. */
+#include "profiler/symbols/binary_private.h"
+
+struct table {
+    Elf *elf;
+    Elf_Data *entries, *names; /* NULL if the file has no such table */
+};
+
+static struct table find_table(Elf *elf, GElf_Word type)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type != type)
+            continue;
+        Elf_Data *names = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
+        if (names && names->d_buf && names->d_size && ((char *)names->d_buf)[names->d_size - 1] == '\0')
+            return (struct table){elf, elf_getdata(section, NULL), names};
+    }
+    return (struct table){0};
+}
+
+/* The name of a table's entry, or NULL past the last one. */
+static const char *table_entry(const struct table *table, int index, GElf_Sym *entry)
+{
+    if (!table->entries || !gelf_getsym(table->entries, index, entry))
+        return NULL;
+    return entry->st_name < table->names->d_size ? (const char *)table->names->d_buf + entry->st_name : "";
+}
+
+static bool names_code(const struct table *table, const GElf_Sym *entry, GElf_Shdr *section)
+{
+    int type = GELF_ST_TYPE(entry->st_info);
+    return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) &&
+           entry->st_shndx != SHN_UNDEF && gelf_getshdr(elf_getscn(table->elf, entry->st_shndx), section) &&
+           (section->sh_flags & SHF_EXECINSTR) && entry->st_value - section->sh_addr < section->sh_size;
+}
+
+static void read_table(struct binary *binary, const struct table *table)
+{
+    uint32_t unit = 0;
+    GElf_Sym entry;
+    GElf_Shdr section;
+    const char *name;
+    for (int i = 0; (name = table_entry(table, i, &entry)); i++) {
+        int type = GELF_ST_TYPE(entry.st_info);
+        if (type == STT_FILE)
+            unit = *name ? i : 0; /* the linker lists the symbols that it made local under a nameless file */
+        if (!*name || !names_code(table, &entry, &section))
+            continue;
+        const char *version = strchr(name + 1, '@');
+        bool is_public = GELF_ST_BIND(entry.st_info) != STB_LOCAL;
+        struct symbol symbol = {
+            .elf_addr = entry.st_value,
+            .size = entry.st_size,
+            .section_end = section.sh_addr + section.sh_size,
+            .name = version ? g_string_chunk_insert_len(binary->strings, name, version - name) : name,
+            .unit = is_public ? 0 : unit,
+            .is_public = is_public,
+            .is_ifunc = type == STT_GNU_IFUNC,
+            .is_label = type == STT_NOTYPE,
+        };
+        g_array_append_val(binary->symbols, symbol);
+    }
+}
+
+const GArray *binary_symbols(struct binary *binary)
+{
+    if (binary->symbols)
+        return binary->symbols;
+    binary->symbols = g_array_new(false, false, sizeof(struct symbol));
+    struct table full = find_table(binary->elf, SHT_SYMTAB), exported = find_table(binary->elf, SHT_DYNSYM);
+    if (!full.entries && binary_debug_file(binary))
+        full = find_table(binary->debug_file->elf, SHT_SYMTAB);
+    read_table(binary, &full);
+    read_table(binary, &exported);
+    g_array_sort(binary->symbols, compare_addresses);
+    return binary->symbols;
+}
+
+static bool is_imported(const struct binary *binary, const struct symbol *symbol)
+{
+    return symbol->is_public && binary->preferred && g_hash_table_contains(binary->preferred, symbol->name);
+}
+
+static bool is_better_alias(const struct binary *binary, const struct symbol *a, const struct symbol *b)
+{
+    if (is_imported(binary, a) != is_imported(binary, b))
+        return is_imported(binary, a);
+    if (a->is_label != b->is_label)
+        return b->is_label;
+    if (a->is_public != b->is_public)
+        return a->is_public;
+    if ((*a->name == '_') != (*b->name == '_'))
+        return *b->name == '_';
+    size_t a_length = strlen(a->name), b_length = strlen(b->name);
+    return a_length != b_length ? a_length < b_length : strcmp(a->name, b->name) < 0;
+}
+
+const struct symbol *binary_symbol_at(struct binary *binary, uint64_t elf_addr)
+{
+    const GArray *symbols = binary_symbols(binary);
+    const struct symbol *best = NULL;
+    for (size_t i = count_up_to(symbols, elf_addr); i-- > 0;) {
+        const struct symbol *alias = &g_array_index(symbols, struct symbol, i);
+        if (alias->elf_addr != elf_addr)
+            break;
+        if (!best || is_better_alias(binary, alias, best))
+            best = alias;
+    }
+    return best;
+}
+
+static guint hash_symbol(const void *key)
+{
+    const struct symbol *symbol = key;
+    return g_str_hash(symbol->name) + symbol->unit;
+}
+
+static gboolean is_same_symbol(const void *first, const void *second)
+{
+    const struct symbol *a = first, *b = second;
+    return a->unit == b->unit && g_str_equal(a->name, b->name);
+}
+
+/* The symbol that code in `unit` means by a name. */
+static const struct symbol *resolve(struct binary *binary, const char *name, uint32_t unit)
+{
+    if (!binary->symbols_by_name) {
+        const GArray *symbols = binary_symbols(binary);
+        binary->symbols_by_name = g_hash_table_new(hash_symbol, is_same_symbol);
+        for (guint i = 0; i < symbols->len; i++)
+            g_hash_table_add(binary->symbols_by_name, &g_array_index(symbols, struct symbol, i));
+    }
+    const struct symbol *local =
+        g_hash_table_lookup(binary->symbols_by_name, &(struct symbol){.name = name, .unit = unit});
+    return local ? local : g_hash_table_lookup(binary->symbols_by_name, &(struct symbol){.name = name});
+}
+
+/* The length of NAME in NAME.cold or NAME.cold.N; 0 for other names. */
+static size_t cold_prefix_length(const char *name)
+{
+    const char *suffix = strstr(name, ".cold");
+    if (!suffix)
+        return 0;
+    const char *rest = suffix + strlen(".cold");
+    return rest[strspn(rest, ".0123456789")] == '\0' ? (size_t)(suffix - name) : 0;
+}
+
+uint64_t binary_cold_owner(struct binary *binary, uint64_t elf_addr)
+{
+    const struct symbol *part = binary_symbol_at(binary, elf_addr);
+    size_t length = part ? cold_prefix_length(part->name) : 0;
+    if (!length)
+        return elf_addr;
+    g_autofree char *name = g_strndup(part->name, length);
+    const struct symbol *owner = resolve(binary, name, part->unit);
+    return owner ? owner->elf_addr : elf_addr;
+}
+
+static uint64_t find_exported(const struct binary *binary, const char *symbol)
+{
+    enum { OLD_VERSION = 0x8000 };
+    struct table table = find_table(binary->elf, SHT_DYNSYM);
+    GElf_Sym entry;
+    GElf_Shdr header;
+    const char *name;
+    uint64_t found = 0;
+    for (int i = 0; (name = table_entry(&table, i, &entry)); i++) {
+        if (*name != *symbol || !g_str_equal(name, symbol) || !names_code(&table, &entry, &header))
+            continue;
+        found = entry.st_value;
+        GElf_Versym version;
+        Elf_Data *versions = elf_getdata(binary_section(binary, ".gnu.version", &header), NULL);
+        if (!gelf_getversym(versions, i, &version) || !(version & OLD_VERSION))
+            break;
+    }
+    return found;
+}
+
+uint64_t binary_find_symbol(struct binary *binary, const char *symbol, bool exported)
+{
+    uint64_t found = find_exported(binary, symbol);
+    if (found || exported)
+        return found;
+    const GArray *symbols = binary_symbols(binary);
+    for (guint i = 0; i < symbols->len; i++) {
+        const struct symbol *candidate = &g_array_index(symbols, struct symbol, i);
+        if ((!found || candidate->is_public) && g_str_equal(candidate->name, symbol))
+            found = candidate->elf_addr;
+    }
+    return found;
+}
+
+static GHashTable *imports_of(struct binary *program)
+{
+    if (program->imports)
+        return program->imports;
+    program->imports = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct table table = find_table(program->elf, SHT_DYNSYM);
+    GElf_Sym entry;
+    const char *name;
+    for (int i = 0; (name = table_entry(&table, i, &entry)); i++)
+        if (entry.st_shndx == SHN_UNDEF)
+            g_hash_table_add(program->imports, g_strdup(name));
+    return program->imports;
+}
+
+void binary_prefer_imports_of(struct binary *binary, struct binary *program)
+{
+    g_clear_pointer(&binary->preferred, g_hash_table_unref);
+    binary->preferred = g_hash_table_ref(imports_of(program));
+    for (guint i = 0; binary->ranges && i < binary->ranges->len; i++) {
+        struct code_range *range = &g_array_index(binary->ranges, struct code_range, i);
+        const struct symbol *symbol = range->is_plt ? NULL : binary_symbol_at(binary, range->elf_addr);
+        if (symbol && range->symbol)
+            range->symbol = symbol->name;
+    }
+}
