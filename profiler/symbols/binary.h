@@ -35,6 +35,12 @@ const char *binary_path(const struct binary *binary);
 const char *binary_build_id(const struct binary *binary); /* hexadecimal, or "" */
 Elf *binary_elf(const struct binary *binary);
 
+/*
+ * For cache keys, and for g_free: it changes when the file or its separate debug file does. The build id
+ * is not enough, since a stripped or patched copy keeps it.
+ */
+char *binary_fingerprint(struct binary *binary);
+
 /* The file's bytes at an address, or NULL unless one loaded segment holds them all. */
 const uint8_t *binary_bytes(const struct binary *binary, uint64_t elf_addr, uint64_t size);
 

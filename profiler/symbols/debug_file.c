@@ -1,6 +1,7 @@
 /* Finding a binary's separate debug file, in the places where GDB looks. */
 #include "profiler/symbols/binary_private.h"
 
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
@@ -90,4 +91,22 @@ struct binary *binary_debug_file(struct binary *binary)
             binary->debug_file = open_by_debuglink(binary);
     }
     return binary->debug_file;
+}
+
+static void append_identity(GString *text, const struct binary *file)
+{
+    struct stat status = {0};
+    fstat(file->fd, &status);
+    g_string_append_printf(text, "%s %ju:%ju %jd %jd.%ld\n", binary_build_id(file), (uintmax_t)status.st_dev,
+                           (uintmax_t)status.st_ino, (intmax_t)status.st_size,
+                           (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+char *binary_fingerprint(struct binary *binary)
+{
+    GString *text = g_string_new(NULL);
+    append_identity(text, binary);
+    if (binary_debug_file(binary))
+        append_identity(text, binary->debug_file);
+    return g_string_free(text, false);
 }

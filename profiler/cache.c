@@ -1,0 +1,129 @@
+#include "profiler/cache.h"
+
+#include "profiler/symbols/binary.h"
+
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+/* Past either limit, the entries that were used longest ago go. */
+enum { MAX_ENTRIES = 1000, MAX_BYTES = 256 * 1024 * 1024 };
+
+/* An entry is the result, followed by a CRC of the entry's name and the result. */
+typedef uint32_t checksum;
+
+struct entry {
+    char *path;
+    struct stat status;
+};
+
+static char *cache_folder(void)
+{
+    return g_build_filename(g_get_user_cache_dir(), "mprof", NULL);
+}
+
+/* Folders of other users are not ours to trust or to fill, as when sudo keeps HOME. */
+static bool is_ours(const char *folder)
+{
+    struct stat status;
+    return stat(folder, &status) == 0 && status.st_uid == geteuid();
+}
+
+static const char *this_build(void)
+{
+    static char *identity;
+    if (g_once_init_enter(&identity)) {
+        g_autoptr(Binary) self = binary_open("/proc/self/exe", NULL);
+        g_once_init_leave(&identity, g_strconcat(MPROF_VERSION, self ? binary_build_id(self) : "", NULL));
+    }
+    return identity;
+}
+
+static char *entry_name(const char *kind, const char *key)
+{
+    g_autofree char *full_key = g_strjoin("\n", this_build(), key, NULL);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, full_key, -1);
+    return g_strdup_printf("%s-%.32s", kind, digest);
+}
+
+static checksum checksum_of(const char *name, const void *bytes, size_t size)
+{
+    uLong crc = crc32_z(0, (const Bytef *)name, strlen(name));
+    return size ? crc32_z(crc, bytes, size) : crc;
+}
+
+GBytes *cache_load(const char *kind, const char *key)
+{
+    g_autofree char *folder = cache_folder(), *name = entry_name(kind, key), *contents = NULL;
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    size_t size;
+    checksum stored;
+    if (!is_ours(folder) || !g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+        !g_file_get_contents(path, &contents, &size, NULL) || size < sizeof stored)
+        return NULL;
+    size -= sizeof stored;
+    memcpy(&stored, contents + size, sizeof stored);
+    if (stored != checksum_of(name, contents, size))
+        return NULL;
+    utimensat(AT_FDCWD, path, NULL, 0);
+    return g_bytes_new_take(g_steal_pointer(&contents), size);
+}
+
+static int compare_newest_first(const void *first, const void *second)
+{
+    const struct entry *a = first, *b = second;
+    return (a->status.st_mtime < b->status.st_mtime) - (a->status.st_mtime > b->status.st_mtime);
+}
+
+static void trim(const char *folder)
+{
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct entry));
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        struct entry entry = {.path = g_build_filename(folder, name, NULL)};
+        lstat(entry.path, &entry.status);
+        g_array_append_val(entries, entry);
+    }
+    g_array_sort(entries, compare_newest_first);
+    uint64_t total = 0;
+    for (guint i = 0; i < entries->len; i++) {
+        struct entry *entry = &g_array_index(entries, struct entry, i);
+        total += entry->status.st_size;
+        if (i >= MAX_ENTRIES || total > MAX_BYTES)
+            unlink(entry->path);
+        g_free(entry->path);
+    }
+}
+
+static bool make_folder(const char *folder)
+{
+    g_autofree char *existing = g_strdup(folder);
+    while (!g_file_test(existing, G_FILE_TEST_EXISTS) && strlen(existing) > 1) {
+        g_autofree char *missing = existing;
+        existing = g_path_get_dirname(missing);
+    }
+    /* Anyone may make a folder in /tmp and its like. */
+    struct stat status;
+    bool is_shared = stat(existing, &status) == 0 && (status.st_mode & S_ISVTX);
+    return (is_shared || is_ours(existing)) && g_mkdir_with_parents(folder, 0700) == 0 && is_ours(folder);
+}
+
+void cache_store(const char *kind, const char *key, const void *bytes, size_t size)
+{
+    g_autofree char *folder = cache_folder(), *name = entry_name(kind, key);
+    if (size > MAX_BYTES / 2 || !make_folder(folder))
+        return;
+    checksum sum = checksum_of(name, bytes, size);
+    g_autoptr(GByteArray) contents = g_byte_array_sized_new(size + sizeof sum);
+    g_byte_array_append(contents, bytes, size);
+    g_byte_array_append(contents, (const guint8 *)&sum, sizeof sum);
+
+    /* Written beside and renamed, but not synced: the checksum catches what a power cut leaves. */
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    GFileSetContentsFlags flags = G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING;
+    unlink(path);
+    if (g_file_set_contents_full(path, (const char *)contents->data, contents->len, flags, 0600, NULL))
+        trim(folder);
+}

@@ -1,0 +1,12 @@
+/*
+ * Results that are slow to compute, kept under $XDG_CACHE_HOME/mprof (or ~/.cache/mprof). The cache only
+ * saves time: an entry that is damaged, or was written by another build of mprof, is a miss, and a
+ * failure to store is ignored. Any number of processes may use it at once.
+ */
+#pragma once
+
+#include <glib.h>
+
+/* `kind` is a word such as "plan". `key` is any text, and must name all that the result depends on. */
+GBytes *cache_load(const char *kind, const char *key);
+void cache_store(const char *kind, const char *key, const void *bytes, size_t size);
