@@ -1,8 +1,10 @@
 /* The table of commands. */
 #include "cli/dispatch.h"
+#include "collector/events_command.h"
 
 /* In the order that --help lists them. */
 static const struct command *const commands[] = {
+    &events_command,
     NULL,
 };
 

@@ -1,0 +1,52 @@
+/*
+ * Sampling from outside: processes that cannot take the agent, and the time that any thread spends
+ * waiting. It works on a thread of its own, which starts with the first process that it is given, so
+ * fork before that. Call these functions from one thread.
+ *
+ * Where perf events are forbidden it stops threads with ptrace for a moment, and the kernel reports
+ * those stops to the whole launcher: whoever waits for a child there must ignore a stopped status.
+ */
+#pragma once
+
+#include "collector/events.h"
+#include "profiler/profile.h"
+
+#include <sys/types.h>
+
+struct sampler_settings {
+    const char *time_metric;    /* METRIC_CPU_TIME, METRIC_USER_TIME, METRIC_REAL_TIME, or NULL for no time */
+    unsigned rate_hz;           /* 0 for the default */
+    const struct event *events; /* must outlive the sampler */
+    size_t event_count;
+    int32_t rank; /* for the contexts */
+};
+
+struct sampler;
+
+/* Costs nothing until it is given a process. */
+struct sampler *sampler_new(const struct sampler_settings *settings);
+void sampler_free(struct sampler *sampler);
+typedef struct sampler Sampler;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_free)
+
+/* Samples a running process, with the threads and children that it starts from now on. */
+bool sampler_attach(struct sampler *sampler, pid_t pid, GError **error);
+
+/*
+ * The same from its next exec, for a process that is held just before one; the exec may fail. It and
+ * its descendants are left to the agent whenever they have one. Asking twice does no harm.
+ */
+bool sampler_follow(struct sampler *sampler, pid_t pid, GError **error);
+
+/*
+ * For the first program, before its exec, and for each process that gets the agent. Measures what the
+ * agent cannot: waiting, under METRIC_REAL_TIME, and events that happen in the kernel.
+ */
+void sampler_watch(struct sampler *sampler, pid_t pid);
+
+/*
+ * Stops sampling, and adds samples, sample counts and warnings to the profile. Add the agent's samples
+ * first: a thread's wait for a CPU is shared out among its running stacks. Only after sampler_attach
+ * does it add a kernel total, since the launcher has that of its own children.
+ */
+void sampler_finish(struct sampler *sampler, struct profile *profile);
