@@ -6,11 +6,12 @@
 
 /* From the shortest form of a name to the longest. */
 enum name_detail {
-    NAME_BARE,            /* ns::box::get */
-    NAME_WITH_PARAMETERS, /* ns::box::get(int) const */
-    NAME_WITH_TEMPLATES,  /* ns::box<char>::get */
-    NAME_WITH_BOTH,       /* ns::box<char>::get(int) const */
-    NAME_IN_FULL,         /* with its return type, and a Rust name's hash */
+    NAME_BARE,                                /* ns::box::get */
+    NAME_WITH_PARAMETERS,                     /* ns::box::get(int) const */
+    NAME_WITH_OUTER_TEMPLATES,                /* ns::box<list>::get */
+    NAME_WITH_OUTER_TEMPLATES_AND_PARAMETERS, /* ns::box<list>::get(int) const */
+    NAME_WITH_TEMPLATES,                      /* ns::box<list<char>>::get */
+    NAME_IN_FULL,                             /* with its return type, or a Rust name's hash */
 };
 
 /* A new string. */

@@ -183,6 +183,11 @@ PROFILE_ROW(live_site)
 PROFILE_ROW(source)
 PROFILE_ROW(warning)
 
+static inline procedure_id profile_top_procedure(const struct profile *profile, stack_id stack)
+{
+    return profile_frame(profile, profile_stack(profile, stack)->frame)->procedure;
+}
+
 struct profile *profile_new(void);
 void profile_free(struct profile *profile);
 typedef struct profile Profile;
