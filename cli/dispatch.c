@@ -2,9 +2,11 @@
 
 #include "cli/help.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "cli/suggest.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #define DEFAULT_COMMAND "report"
 
@@ -75,11 +77,22 @@ static int run_command(const struct command *const *commands, int argc, char **a
     return command->run(argc, argv, error);
 }
 
+/* GLib ends the process when memory runs out. This makes that an error line rather than a core dump. */
+static void exit_on_fatal_error(const char *domain, GLogLevelFlags level, const char *message, void *unused)
+{
+    (void)domain, (void)level, (void)unused;
+    fprintf(stderr, "mprof: %s\n", strstr(message, "failed to allocate") ? "out of memory" : message);
+    _exit(STATUS_BAD_INPUT);
+}
+
 int dispatch(const struct command *const *commands, int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
-    int status = run_command(commands, argc, argv, &error);
 
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, exit_on_fatal_error, NULL);
+    progress_enable();
+
+    int status = run_command(commands, argc, argv, &error);
     if (!error && (fflush(stdout) != 0 || ferror(stdout))) {
         g_set_error(&error, MPROF_ERROR, ERROR_INPUT, "cannot write standard output: %s", g_strerror(errno));
         status = STATUS_BAD_INPUT;

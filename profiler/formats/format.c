@@ -1,0 +1,76 @@
+#include "profiler/formats/format.h"
+
+#include "profiler/formats/folded.h"
+
+/* Those with a magic number come first, and folded stacks last: nearly any text could be taken for them. */
+const struct format *const formats[] = {
+    &folded_format,
+    NULL,
+};
+
+/* Files that people may take for something that mprof reads. */
+static const struct {
+    const char *magic;
+    const char *advice;
+} lookalikes[] = {
+    {"PERFILE2", "this is perf's binary data; try 'perf script | mprof report -'"},
+    {"\x28\xb5\x2f\xfd", "mprof reads gzip but not zstd; try 'zstdcat FILE | mprof report -'"},
+    {"\xfd\x37zXZ", "mprof reads gzip but not xz; try 'xzcat FILE | mprof report -'"},
+    {"BZh9", "mprof reads gzip but not bzip2; try 'bzcat FILE | mprof report -'"},
+    {"PK\x03\x04", "this is a zip archive; unpack it first"},
+    {"\x1f\x8b", "it was compressed twice; gunzip it once"},
+    {"version https://git-lfs", "this is a Git LFS pointer; fetch the file with 'git lfs pull'"},
+    {"CMDLINE ", "this is from Python's memory_profiler, which has an mprof of its own"},
+    {"heap profile:", "this is pprof's old text format; convert it with 'pprof -proto'"},
+    {"--- contention", "this is pprof's old text format; convert it with 'pprof -proto'"},
+    {"goroutine profile:", "this is pprof's old text format; convert it with 'pprof -proto'"},
+};
+
+static const char *advice_for(struct span head)
+{
+    if (span_is_empty(span_trim(head)))
+        return "the file is empty";
+    for (size_t i = 0; i < G_N_ELEMENTS(lookalikes); i++) {
+        if (span_take(&head, lookalikes[i].magic))
+            return lookalikes[i].advice;
+    }
+    return NULL;
+}
+
+struct profile *format_read(struct input *input, GError **error)
+{
+    struct span head = input_head(input);
+    const char *advice = advice_for(head);
+
+    for (const struct format *const *format = formats; *format && !advice; format++) {
+        if ((*format)->recognise(head))
+            return format_read_as(*format, input, error);
+    }
+    if (!advice)
+        advice = "not a profile or report in any format that mprof reads; 'man mprof' lists them";
+    if (input_finish(input, NULL, error))
+        input_fail(input, error, "%s", advice);
+    return NULL;
+}
+
+struct profile *format_read_as(const struct format *format, struct input *input, GError **error)
+{
+    g_autoptr(Profile) profile = profile_new();
+    g_autoptr(GError) complaint = NULL;
+
+    profile->producer = profile_string(profile, format->name);
+    bool understood = format->read(input, profile, &complaint);
+
+    /* A failure to read is the cause of whatever the reader then found missing. */
+    if (!input_finish(input, profile, error))
+        return NULL;
+    if (!understood) {
+        g_propagate_error(error, g_steal_pointer(&complaint));
+        return NULL;
+    }
+    if (!profile_check(profile, error)) {
+        g_prefix_error(error, "%s: ", input_name(input));
+        return NULL;
+    }
+    return g_steal_pointer(&profile);
+}

@@ -1,0 +1,76 @@
+#include "profiler/formats/load.h"
+
+#include "profiler/formats/format.h"
+
+#include <elf.h>
+
+static void (*recover_profile)(const char *path);
+
+void profile_load_set_recovery(void (*recover)(const char *path))
+{
+    recover_profile = recover;
+}
+
+static struct input *open_path(const char *path, GError **error)
+{
+    if (recover_profile && !g_str_equal(path, "-"))
+        recover_profile(path);
+    return input_open(path, error);
+}
+
+static bool is_program(struct input *input)
+{
+    struct span head = input_head(input);
+
+    return span_take(&head, ELFMAG);
+}
+
+struct path_list {
+    char *const *next, *const *end;
+    const char *program; /* the last executable among those passed */
+};
+
+/* Reads the next file that is not a program. */
+static struct profile *load_next(struct path_list *paths, GError **error)
+{
+    while (paths->next < paths->end) {
+        const char *path = *paths->next++;
+        g_autoptr(Input) input = open_path(path, error);
+
+        if (!input)
+            return NULL;
+        if (!is_program(input)) {
+            input_set_program(input, paths->program);
+            return format_read(input, error);
+        }
+        paths->program = path;
+    }
+    g_set_error(
+        error, MPROF_ERROR, ERROR_INPUT,
+        "%s: this is a program, not a profile; profile it with 'mprof run', or name its gmon.out after it",
+        paths->program);
+    return NULL;
+}
+
+static struct profile *load_default(GError **error)
+{
+    if (recover_profile)
+        recover_profile(DEFAULT_PROFILE_PATH);
+    if (g_file_test(DEFAULT_PROFILE_PATH, G_FILE_TEST_EXISTS)) {
+        g_autoptr(Input) input = input_open(DEFAULT_PROFILE_PATH, error);
+        return input ? format_read(input, error) : NULL;
+    }
+    g_set_error(error, MPROF_ERROR, ERROR_INPUT,
+                "there is no " DEFAULT_PROFILE_PATH
+                " here; make one with 'mprof run PROGRAM', or name a file");
+    return NULL;
+}
+
+struct profile *profile_load(char *const *paths, size_t count, GError **error)
+{
+    if (count == 0)
+        return load_default(error);
+
+    struct path_list list = {paths, paths + count, NULL};
+    return load_next(&list, error);
+}

@@ -1,0 +1,131 @@
+#include "profiler/formats/reading.h"
+
+#include <math.h>
+
+enum { MOST_STACKS = 30 * 1000 * 1000 };
+
+bool span_take_field(struct span *span, char separator, struct span *field)
+{
+    if (span_is_empty(*span))
+        return false;
+
+    const char *found = memchr(span->at, separator, span_length(*span));
+    *field = (struct span){span->at, found ? found : span->end};
+    span->at = found ? found + 1 : span->end;
+    return true;
+}
+
+struct span span_drop_word(struct span *span)
+{
+    while (span->at < span->end && g_ascii_isspace(span->end[-1]))
+        span->end--;
+
+    const char *end = span->end;
+    while (span->at < span->end && !g_ascii_isspace(span->end[-1]))
+        span->end--;
+    return (struct span){span->end, end};
+}
+
+bool span_to_unsigned(struct span span, unsigned base, uint64_t *number)
+{
+    uint64_t value = 0;
+
+    for (const char *at = span.at; at < span.end; at++) {
+        unsigned digit = g_ascii_xdigit_value(*at);
+        if (digit >= base || __builtin_mul_overflow(value, base, &value) ||
+            __builtin_add_overflow(value, digit, &value))
+            return false;
+    }
+    *number = value;
+    return !span_is_empty(span);
+}
+
+bool span_to_amount(struct span span, double *amount)
+{
+    char text[128], *end;
+    size_t length = span_length(span);
+
+    if (length == 0 || length >= sizeof(text))
+        return false;
+    memcpy(text, span.at, length);
+    text[length] = '\0';
+    *amount = g_ascii_strtod(text, &end);
+    return end == text + length && strspn(text, "0123456789.eE+-") == length && isfinite(*amount);
+}
+
+bool span_is_text(struct span span)
+{
+    enum { ENOUGH = 512 };
+
+    return !memchr(span.at, '\0', MIN(span_length(span), ENOUGH));
+}
+
+procedure_id reading_add_procedure(struct profile *profile, struct procedure procedure)
+{
+    return profile_add_procedure(profile, procedure);
+}
+
+struct frame_names {
+    struct profile *profile;
+    GHashTable *frames; /* a set of struct named_frame */
+};
+
+struct named_frame {
+    struct span symbol;
+    module_id module;
+    frame_id frame;
+};
+
+static guint hash_named_frame(const void *key)
+{
+    const struct named_frame *named = key;
+    const GString text = {.str = (char *)named->symbol.at, .len = span_length(named->symbol)};
+
+    return g_string_hash(&text) + named->module;
+}
+
+static gboolean same_named_frame(const void *first, const void *second)
+{
+    const struct named_frame *a = first, *b = second;
+
+    return a->module == b->module && span_length(a->symbol) == span_length(b->symbol) &&
+           memcmp(a->symbol.at, b->symbol.at, span_length(a->symbol)) == 0;
+}
+
+struct frame_names *frame_names_new(struct profile *profile)
+{
+    struct frame_names names = {profile,
+                                g_hash_table_new_full(hash_named_frame, same_named_frame, g_free, NULL)};
+
+    return g_memdup2(&names, sizeof(names));
+}
+
+frame_id frame_names_find(struct frame_names *names, struct span symbol, module_id module)
+{
+    struct profile *profile = names->profile;
+    struct named_frame named = {.symbol = symbol, .module = module};
+    const struct named_frame *known = g_hash_table_lookup(names->frames, &named);
+
+    if (known)
+        return known->frame;
+
+    g_autofree char *text = span_dup(symbol);
+    procedure_id procedure =
+        reading_add_procedure(profile, (struct procedure){.symbol = text, .module = module});
+    named.symbol = span_of(profile_string(profile, text));
+    named.frame = profile_add_frame(profile, (struct frame){.procedure = procedure});
+    g_hash_table_add(names->frames, g_memdup2(&named, sizeof(named)));
+    return named.frame;
+}
+
+void frame_names_free(struct frame_names *names)
+{
+    g_hash_table_unref(names->frames);
+    g_free(names);
+}
+
+bool reading_within_limits(const struct input *input, const struct profile *profile, GError **error)
+{
+    return profile->stacks->len <= MOST_STACKS ||
+           input_fail(input, error, "too large: it has more than %d distinct call paths", MOST_STACKS);
+}

@@ -1,0 +1,31 @@
+/* What the readers of text formats share: fields, numbers, frames known only by name, and limits. */
+#pragma once
+
+#include "profiler/formats/input.h"
+
+/* Takes all up to the next `separator`, or the end. False when nothing is left. */
+bool span_take_field(struct span *span, char separator, struct span *field);
+
+/* Drops white space and the word before it. The word is empty at the start. */
+struct span span_drop_word(struct span *span);
+
+/* Whether the whole span is a number. An amount is decimal, and may have a sign, fraction and exponent. */
+bool span_to_amount(struct span span, double *amount);
+bool span_to_unsigned(struct span span, unsigned base, uint64_t *number);
+
+/* False for what is plainly binary data. */
+bool span_is_text(struct span span);
+
+/* A procedure with this symbol, demangled for its name. */
+procedure_id reading_add_procedure(struct profile *profile, struct procedure procedure);
+
+/* Frames that are nothing but a symbol in a module, each demangled once. */
+struct frame_names;
+struct frame_names *frame_names_new(struct profile *profile);
+frame_id frame_names_find(struct frame_names *names, struct span symbol, module_id module);
+void frame_names_free(struct frame_names *names);
+typedef struct frame_names FrameNames;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FrameNames, frame_names_free)
+
+/* Fails once a profile has more distinct call paths than any real one. */
+bool reading_within_limits(const struct input *input, const struct profile *profile, GError **error);
