@@ -3,8 +3,6 @@
 #include "profiler/symbols/binary.h"
 
 #include <fcntl.h>
-#include <glib/gstdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -126,4 +124,11 @@ void cache_store(const char *kind, const char *key, const void *bytes, size_t si
     unlink(path);
     if (g_file_set_contents_full(path, (const char *)contents->data, contents->len, flags, 0600, NULL))
         trim(folder);
+}
+
+char *cache_file_key(const struct stat *status)
+{
+    return g_strdup_printf("%ju:%ju %jd %jd.%ld", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino,
+                           (intmax_t)status->st_size, (intmax_t)status->st_ctim.tv_sec,
+                           status->st_ctim.tv_nsec);
 }

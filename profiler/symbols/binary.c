@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { BLOCK_SIZE = 32 * 1024 };
@@ -15,17 +14,30 @@ int compare_addresses(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-size_t count_up_to(const GArray *array, uint64_t addr)
+size_t count_rows_up_to(const void *rows, size_t count, size_t row_size, uint64_t addr)
 {
-    size_t stride = g_array_get_element_size((GArray *)array), low = 0, high = array->len;
+    size_t low = 0, high = count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (compare_addresses(array->data + middle * stride, &addr) <= 0)
+        if (compare_addresses((const char *)rows + middle * row_size, &addr) <= 0)
             low = middle + 1;
         else
             high = middle;
     }
     return low;
+}
+
+size_t count_up_to(const GArray *array, uint64_t addr)
+{
+    return count_rows_up_to(array->data, array->len, g_array_get_element_size((GArray *)array), addr);
+}
+
+char *build_id_text(const uint8_t *bytes, size_t size)
+{
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < size; i++)
+        g_string_append_printf(text, "%02x", bytes[i]);
+    return g_string_free(text, false);
 }
 
 static char *build_id_in_notes(Elf_Data *notes)
@@ -34,13 +46,9 @@ static char *build_id_in_notes(Elf_Data *notes)
     size_t at = 0, name_at, id_at;
     while (notes && (at = gelf_getnote(notes, at, &note, &name_at, &id_at))) {
         const uint8_t *bytes = notes->d_buf;
-        if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof ELF_NOTE_GNU ||
-            memcmp(bytes + name_at, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) != 0)
-            continue;
-        GString *id = g_string_new(NULL);
-        for (size_t i = 0; i < note.n_descsz; i++)
-            g_string_append_printf(id, "%02x", bytes[id_at + i]);
-        return g_string_free(id, false);
+        if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
+            memcmp(bytes + name_at, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0)
+            return build_id_text(bytes + id_at, note.n_descsz);
     }
     return NULL;
 }
@@ -79,6 +87,7 @@ static struct binary *binary_new(const char *path, int fd)
     binary->segments = g_array_new(false, false, sizeof(struct segment));
     g_array_set_clear_func(binary->segments, clear_segment);
     binary->strings = g_string_chunk_new(4096);
+    binary->demangled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     elf_version(EV_CURRENT);
     return binary;
 }
@@ -102,10 +111,9 @@ static bool read_headers(struct binary *binary, uint64_t file_size, GError **err
 struct binary *binary_open_fd(int fd, const char *path, GError **error)
 {
     g_autoptr(Binary) binary = binary_new(path, fd);
-    struct stat status = {0};
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+    if (fstat(fd, &binary->status) == 0 && S_ISREG(binary->status.st_mode))
         binary->elf = elf_begin(fd, ELF_C_READ, NULL);
-    return read_headers(binary, status.st_size, error) ? g_steal_pointer(&binary) : NULL;
+    return read_headers(binary, binary->status.st_size, error) ? g_steal_pointer(&binary) : NULL;
 }
 
 struct binary *binary_open(const char *path, GError **error)
@@ -130,6 +138,7 @@ void binary_close(struct binary *binary)
 {
     if (!binary)
         return;
+    binary_close_lines(binary);
     binary_close(binary->debug_file);
     g_clear_pointer(&binary->eh_frame, eh_frame_free);
     g_clear_pointer(&binary->symbols_by_name, g_hash_table_unref);
@@ -138,6 +147,7 @@ void binary_close(struct binary *binary)
     g_clear_pointer(&binary->symbols, g_array_unref);
     g_clear_pointer(&binary->ranges, g_array_unref);
     g_array_unref(binary->segments);
+    g_hash_table_unref(binary->demangled);
     g_string_chunk_free(binary->strings);
     elf_end(binary->elf);
     if (binary->fd >= 0)

@@ -4,6 +4,7 @@
 #include "profiler/symbols/binary.h"
 
 #include <gelf.h>
+#include <sys/stat.h>
 
 /* A loaded segment, whose bytes are read from the file a block at a time. */
 struct segment {
@@ -25,10 +26,12 @@ struct symbol {
 struct binary {
     char *path, *build_id;
     int fd; /* -1 for an image in memory */
+    struct stat status;
     char *image;
     Elf *elf;
     GArray *segments;
     GStringChunk *strings;
+    GHashTable *demangled; /* by symbol */
     GHashTable *preferred; /* the names that the program imports */
 
     /* Each of these is NULL until first needed. */
@@ -36,6 +39,7 @@ struct binary {
     GArray *symbols, *ranges;
     GHashTable *symbols_by_name;
     struct eh_frame *eh_frame;
+    struct lines *lines;
     struct binary *debug_file;
     bool sought_debug_file;
 };
@@ -45,9 +49,15 @@ Elf_Scn *binary_section(const struct binary *binary, const char *name, GElf_Shdr
 const char *binary_section_name(const struct binary *binary, const GElf_Shdr *header);
 const struct segment *binary_segment_at(const struct binary *binary, uint64_t elf_addr);
 bool binary_read(const struct binary *binary, void *buffer, uint64_t file_offset, size_t size);
+char *build_id_text(const uint8_t *bytes, size_t size);
 
 /* debug_file.c: the separate file that holds this binary's symbols and DWARF, or NULL. */
 struct binary *binary_debug_file(struct binary *binary);
+/* The file to which dwz moved shared DWARF, or NULL. Sets `name` if there should be one. */
+struct binary *binary_open_alt_file(const struct binary *binary, const char **name);
+
+/* lines.c */
+void binary_close_lines(struct binary *binary);
 
 /* symbol_table.c: in address order. */
 const GArray *binary_symbols(struct binary *binary);
@@ -67,3 +77,4 @@ void eh_frame_free(struct eh_frame *eh_frame);
 int compare_addresses(const void *a, const void *b);
 /* How many elements of an array in that order start at or before an address. */
 size_t count_up_to(const GArray *array, uint64_t addr);
+size_t count_rows_up_to(const void *rows, size_t count, size_t row_size, uint64_t addr);

@@ -1,8 +1,7 @@
 /* Finding a binary's separate debug file, in the places where GDB looks. */
+#include "profiler/cache.h"
 #include "profiler/symbols/binary_private.h"
 
-#include <inttypes.h>
-#include <sys/stat.h>
 #include <zlib.h>
 
 /* The folders of MPROF_DEBUG_PATH, then the system's. */
@@ -30,13 +29,10 @@ static struct binary *open_by_build_id(const char *id)
 
 static bool has_crc(const struct binary *file, uint32_t expected)
 {
-    struct stat status;
-    if (fstat(file->fd, &status) != 0)
-        return false;
     uint8_t block[64 * 1024];
     uLong crc = 0;
-    for (off_t at = 0; at < status.st_size; at += sizeof block) {
-        size_t size = MIN(sizeof block, (size_t)(status.st_size - at));
+    for (off_t at = 0; at < file->status.st_size; at += sizeof block) {
+        size_t size = MIN(sizeof block, (size_t)(file->status.st_size - at));
         if (!binary_read(file, block, at, size))
             return false;
         crc = crc32(crc, block, size);
@@ -44,16 +40,19 @@ static bool has_crc(const struct binary *file, uint32_t expected)
     return crc == expected;
 }
 
-static GPtrArray *debuglink_paths(const struct binary *binary, const char *name)
+static char *real_folder(const struct binary *binary)
 {
     g_autofree char *real_path = realpath(binary->path, NULL);
-    g_autofree char *folder = g_path_get_dirname(real_path ? real_path : binary->path);
+    g_autofree char *path = g_canonicalize_filename(real_path ? real_path : binary->path, NULL);
+    return g_path_get_dirname(path);
+}
+
+static GPtrArray *debuglink_paths(const struct binary *binary, const char *name)
+{
+    g_autofree char *folder = real_folder(binary);
     g_auto(GStrv) roots = debug_roots();
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    /* A link may name the binary itself, and mean the file of that name in another folder. */
-    g_autofree char *beside = g_build_filename(folder, name, NULL);
-    if (g_strcmp0(beside, real_path) != 0)
-        g_ptr_array_add(paths, g_steal_pointer(&beside));
+    g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
     g_ptr_array_add(paths, g_build_filename(folder, ".debug", name, NULL));
     for (char **root = roots; *root; root++) {
         g_ptr_array_add(paths, g_build_filename(*root, folder, name, NULL));
@@ -75,8 +74,11 @@ static struct binary *open_by_debuglink(const struct binary *binary)
     g_autoptr(GPtrArray) paths = debuglink_paths(binary, link->d_buf);
     for (guint i = 0; i < paths->len; i++) {
         g_autoptr(Binary) file = binary_open(paths->pdata[i], NULL);
-        if (file &&
-            (binary->build_id ? g_strcmp0(binary->build_id, file->build_id) == 0 : has_crc(file, crc)))
+        /* A link may have the binary's own name, and mean the file of that name in another folder. */
+        if (!file ||
+            (file->status.st_ino == binary->status.st_ino && file->status.st_dev == binary->status.st_dev))
+            continue;
+        if (binary->build_id ? g_strcmp0(binary->build_id, file->build_id) == 0 : has_crc(file, crc))
             return g_steal_pointer(&file);
     }
     return NULL;
@@ -93,20 +95,26 @@ struct binary *binary_debug_file(struct binary *binary)
     return binary->debug_file;
 }
 
-static void append_identity(GString *text, const struct binary *file)
+/* The section holds a path and a build id. */
+struct binary *binary_open_alt_file(const struct binary *binary, const char **name)
 {
-    struct stat status = {0};
-    fstat(file->fd, &status);
-    g_string_append_printf(text, "%s %ju:%ju %jd %jd.%ld\n", binary_build_id(file), (uintmax_t)status.st_dev,
-                           (uintmax_t)status.st_ino, (intmax_t)status.st_size,
-                           (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+    GElf_Shdr header;
+    Elf_Data *link = elf_getdata(binary_section(binary, ".gnu_debugaltlink", &header), NULL);
+    const uint8_t *end = link && link->d_size ? memchr(link->d_buf, '\0', link->d_size) : NULL;
+    if (!end)
+        return NULL;
+    *name = link->d_buf;
+    g_autofree char *id = build_id_text(end + 1, link->d_size - strlen(*name) - 1);
+    g_autofree char *folder = real_folder(binary);
+    g_autofree char *path = g_canonicalize_filename(*name, folder);
+    g_autoptr(Binary) file = binary_open(path, NULL);
+    return file && g_str_equal(binary_build_id(file), id) ? g_steal_pointer(&file) : open_by_build_id(id);
 }
 
 char *binary_fingerprint(struct binary *binary)
 {
-    GString *text = g_string_new(NULL);
-    append_identity(text, binary);
-    if (binary_debug_file(binary))
-        append_identity(text, binary->debug_file);
-    return g_string_free(text, false);
+    const struct binary *debug_file = binary_debug_file(binary);
+    g_autofree char *own = cache_file_key(&binary->status);
+    g_autofree char *other = debug_file ? cache_file_key(&debug_file->status) : NULL;
+    return g_strjoin(" ", binary_build_id(binary), own, other, NULL);
 }

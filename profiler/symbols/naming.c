@@ -1,6 +1,8 @@
 /* Turning a binary's addresses into a profile's procedures and frames. */
+#include "profiler/source_checksum.h"
 #include "profiler/symbols/binary_private.h"
 #include "profiler/symbols/demangle.h"
+#include "profiler/symbols/lines.h"
 
 #include <inttypes.h>
 
@@ -24,31 +26,114 @@ static char *symbol_of(const struct binary *binary, const struct code_range *ran
     return g_strdup_printf("%s+0x%" PRIx64, module, entry_addr);
 }
 
+static module_id module_of(const struct binary *binary, struct profile *profile)
+{
+    return profile_add_module(profile,
+                              (struct module){.path = binary->path, .build_id = binary_build_id(binary)});
+}
+
+static const GArray *places_at(struct binary *binary, struct profile *profile, uint64_t elf_addr)
+{
+    const GArray *places = binary_places(binary, elf_addr);
+    if (binary_lines_problem(binary))
+        profile_warn(profile, "", "lines in %s may be missing or imprecise: %s", binary->path,
+                     binary_lines_problem(binary));
+    return places;
+}
+
+/* Demangling is slow, and most names come many times. */
+static const char *name_of(struct binary *binary, const char *symbol)
+{
+    char *name = g_hash_table_lookup(binary->demangled, symbol);
+    if (!name) {
+        name = demangle(symbol);
+        g_hash_table_insert(binary->demangled, g_strdup(symbol), name);
+    }
+    return name;
+}
+
 procedure_id binary_procedure(struct binary *binary, struct profile *profile, uint64_t elf_addr)
 {
     const struct code_range *range = binary_range_at(binary, elf_addr);
     uint64_t entry_addr = range ? range->owner_addr : gap_start(binary, elf_addr);
     g_autofree char *symbol =
         symbol_of(binary, range ? binary_range_at(binary, entry_addr) : NULL, entry_addr);
-    g_autofree char *name = demangle(symbol);
-    struct module module = {.path = binary->path, .build_id = binary_build_id(binary)};
+    const struct source_place *entry =
+        &g_array_index(places_at(binary, profile, entry_addr), struct source_place, 0);
+    bool is_declared = *entry->definition_file && entry->definition_line;
     struct procedure procedure = {
-        .name = name,
+        .name = name_of(binary, symbol),
         .symbol = symbol,
-        .module = profile_add_module(profile, module),
+        .module = module_of(binary, profile),
+        .file = is_declared ? entry->definition_file : entry->file,
+        .line = is_declared ? entry->definition_line : entry->line,
         .elf_addr = entry_addr,
+    };
+    return profile_add_procedure(profile, procedure);
+}
+
+static procedure_id inlined_procedure(struct binary *binary, struct profile *profile,
+                                      const struct source_place *place)
+{
+    const char *symbol = *place->symbol ? place->symbol : "<inlined>";
+    struct procedure procedure = {
+        .name = name_of(binary, symbol),
+        .symbol = symbol,
+        .module = module_of(binary, profile),
+        .file = place->definition_file,
+        .line = place->definition_line,
     };
     return profile_add_procedure(profile, procedure);
 }
 
 frame_id binary_frame(struct binary *binary, struct profile *profile, uint64_t elf_addr)
 {
-    struct frame frame = {.procedure = binary_procedure(binary, profile, elf_addr), .elf_addr = elf_addr};
-    return profile_add_frame(profile, frame);
+    procedure_id outermost = binary_procedure(binary, profile, elf_addr);
+    const GArray *places = places_at(binary, profile, elf_addr);
+    frame_id inner = NO_FRAME;
+    for (guint i = places->len; i-- > 0;) {
+        const struct source_place *place = &g_array_index(places, struct source_place, i);
+        struct frame frame = {
+            .procedure = i ? inlined_procedure(binary, profile, place) : outermost,
+            .elf_addr = elf_addr,
+            .file = place->file,
+            .line = place->line,
+            .inlined = inner,
+        };
+        inner = profile_add_frame(profile, frame);
+    }
+    return inner;
+}
+
+static bool is_later(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
+static void stamp_source(const struct binary *binary, struct profile *profile, const char *path,
+                         GHashTable *done)
+{
+    struct stat status;
+    if (!*path || !g_hash_table_add(done, (char *)path) || stat(path, &status) != 0)
+        return;
+    g_autofree char *checksum =
+        is_later(status.st_mtim, binary->status.st_mtim) ? g_strdup("") : source_checksum(path);
+    if (checksum)
+        profile_add_source(profile, (struct source){.path = path, .checksum = checksum});
 }
 
 void binary_stamp_sources(struct binary *binary, struct profile *profile)
 {
-    (void)binary;
-    (void)profile;
+    if (!binary->lines)
+        return;
+    module_id module = module_of(binary, profile);
+    g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+    for (frame_id id = 1; id < profile->frames->len; id++) {
+        const struct frame *frame = profile_frame(profile, id);
+        if (profile_procedure(profile, frame->procedure)->module == module)
+            stamp_source(binary, profile, frame->file, done);
+    }
+    for (procedure_id id = 1; id < profile->procedures->len; id++)
+        if (profile_procedure(profile, id)->module == module)
+            stamp_source(binary, profile, profile_procedure(profile, id)->file, done);
 }

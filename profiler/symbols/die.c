@@ -1,0 +1,309 @@
+#include "profiler/symbols/die.h"
+
+enum { MAX_ORIGINS = 16 }; /* compilers chain three; a damaged file may loop */
+
+typedef Dwarf_Attribute Attribute;
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(Attribute, dwarf_dealloc_attribute, NULL)
+
+void die_clear(struct die *die)
+{
+    g_clear_pointer(&die->handle, dwarf_dealloc_die);
+}
+
+static struct die die_in_section(struct dwarf_file *file, uint64_t offset, bool is_info)
+{
+    struct die die = {.file = file};
+    if (!file || !file->debug || !DWARF_CALL(file, dwarf_offdie_b, file->debug, offset, is_info, &die.handle))
+        die.handle = NULL;
+    return die;
+}
+
+struct die die_at(struct dwarf_file *file, uint64_t offset)
+{
+    return die_in_section(file, offset, true);
+}
+
+uint64_t die_offset(struct die die)
+{
+    Dwarf_Off offset = 0;
+    if (die.handle)
+        DWARF_CALL(die.file, dwarf_dieoffset, die.handle, &offset);
+    return offset;
+}
+
+Dwarf_Half die_tag(struct die die)
+{
+    Dwarf_Half tag = 0;
+    if (die.handle)
+        DWARF_CALL(die.file, dwarf_tag, die.handle, &tag);
+    return tag;
+}
+
+struct die die_next_unit(struct dwarf_file *file)
+{
+    struct die unit = {.file = file};
+    Dwarf_Unsigned next;
+    Dwarf_Half type;
+    if (!file->debug ||
+        !DWARF_CALL(file, dwarf_next_cu_header_d, file->debug, true, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
+                    NULL, &next, &type) ||
+        !DWARF_CALL(file, dwarf_siblingof_b, file->debug, NULL, true, &unit.handle))
+        unit.handle = NULL;
+    return unit;
+}
+
+struct die die_first_child(struct die parent)
+{
+    struct die child = {.file = parent.file};
+    if (!parent.handle || !DWARF_CALL(parent.file, dwarf_child, parent.handle, &child.handle))
+        child.handle = NULL;
+    return child;
+}
+
+void die_advance(struct die *die)
+{
+    struct die next = {.file = die->file};
+    if (!DWARF_CALL(die->file, dwarf_siblingof_b, die->file->debug, die->handle,
+                    dwarf_get_die_infotypes_flag(die->handle), &next.handle))
+        next.handle = NULL;
+    if (die_offset(next) <= die_offset(*die))
+        die_clear(&next);
+    die_clear(die);
+    *die = next;
+}
+
+static Attribute find_attribute(struct die die, Dwarf_Half name, Dwarf_Half *form)
+{
+    Attribute attribute;
+    if (!die.handle || !DWARF_CALL(die.file, dwarf_attr, die.handle, name, &attribute))
+        return NULL;
+    *form = 0;
+    DWARF_CALL(die.file, dwarf_whatform, attribute, form);
+    return attribute;
+}
+
+bool die_has(struct die die, Dwarf_Half attribute)
+{
+    Dwarf_Bool has = false;
+    return die.handle && DWARF_CALL(die.file, dwarf_hasattr, die.handle, attribute, &has) && has;
+}
+
+static uint64_t number_of(struct die die, Attribute attribute, Dwarf_Half form)
+{
+    Dwarf_Unsigned number = 0;
+    Dwarf_Signed signed_number = 0;
+    switch (form) {
+    case DW_FORM_implicit_const:
+    case DW_FORM_sdata:
+        DWARF_CALL(die.file, dwarf_formsdata, attribute, &signed_number);
+        return signed_number;
+    case DW_FORM_sec_offset:
+        DWARF_CALL(die.file, dwarf_global_formref, attribute, &number);
+        return number;
+    case DW_FORM_data1:
+    case DW_FORM_data2:
+    case DW_FORM_data4:
+    case DW_FORM_data8:
+    case DW_FORM_udata:
+    case DW_FORM_rnglistx:
+    case DW_FORM_loclistx:
+        DWARF_CALL(die.file, dwarf_formudata, attribute, &number);
+        return number;
+    default:
+        return 0;
+    }
+}
+
+uint64_t die_number(struct die die, Dwarf_Half attribute)
+{
+    Dwarf_Half form;
+    g_auto(Attribute) value = find_attribute(die, attribute, &form);
+    return value ? number_of(die, value, form) : 0;
+}
+
+const char *die_string(struct die die, Dwarf_Half attribute)
+{
+    Dwarf_Half form;
+    char *text;
+    g_auto(Attribute) value = find_attribute(die, attribute, &form);
+    if (!value || ((form == DW_FORM_GNU_strp_alt || form == DW_FORM_strp_sup) && !die.file->alt))
+        return NULL;
+    return DWARF_CALL(die.file, dwarf_formstring, value, &text) ? text : NULL;
+}
+
+struct die die_reference(struct die die, Dwarf_Half attribute)
+{
+    struct die target = {.file = die.file};
+    Dwarf_Half form;
+    g_auto(Attribute) value = find_attribute(die, attribute, &form);
+    if (!value)
+        return target;
+    if (form == DW_FORM_ref_sig8) {
+        Dwarf_Sig8 signature;
+        Dwarf_Bool is_info;
+        if (!DWARF_CALL(die.file, dwarf_formsig8, value, &signature) ||
+            !DWARF_CALL(die.file, dwarf_find_die_given_sig8, die.file->debug, &signature, &target.handle,
+                        &is_info))
+            target.handle = NULL;
+        return target;
+    }
+    if (form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8) {
+        dwarf_file_complain(die.file, "mprof does not read the supplementary files of dwz --dwarf-5");
+        return target;
+    }
+    Dwarf_Off offset;
+    if (!DWARF_CALL(die.file, dwarf_global_formref, value, &offset))
+        return target;
+    if (form == DW_FORM_GNU_ref_alt)
+        return die_at(die.file->alt, offset);
+    return die_in_section(die.file, offset,
+                          form == DW_FORM_ref_addr || dwarf_get_die_infotypes_flag(die.handle));
+}
+
+struct die die_origin(struct die die)
+{
+    struct die origin = die_reference(die, DW_AT_abstract_origin);
+    return origin.handle ? origin : die_reference(die, DW_AT_specification);
+}
+
+struct die die_holder_of(struct die die, Dwarf_Half attribute)
+{
+    if (die_has(die, attribute))
+        return die_in_section(die.file, die_offset(die), dwarf_get_die_infotypes_flag(die.handle));
+    struct die holder = die_origin(die);
+    for (int i = 0; holder.handle && !die_has(holder, attribute); i++) {
+        g_auto(Die) passed = holder;
+        holder = i < MAX_ORIGINS ? die_origin(passed) : (struct die){0};
+    }
+    return holder;
+}
+
+static Dwarf_Half version_of(struct die die)
+{
+    Dwarf_Half version = 0, offset_size;
+    dwarf_get_version_of_die(die.handle, &version, &offset_size);
+    return version;
+}
+
+/* In DWARF 5 the first folder is the compiler's own, and libdwarf puts a relative one before itself. */
+static const char *without_repeated_folder(const char *path, const char *folder)
+{
+    if (!folder || g_path_is_absolute(folder))
+        return path;
+    g_autofree char *twice = g_strconcat(folder, "/", folder, "/", NULL);
+    return g_str_has_prefix(path, twice) ? path + strlen(folder) + 1 : path;
+}
+
+static GPtrArray *read_unit_files(struct die unit)
+{
+    GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
+    char **paths;
+    Dwarf_Signed count;
+    if (!unit.handle || !DWARF_CALL(unit.file, dwarf_srcfiles, unit.handle, &paths, &count))
+        return files;
+    if (version_of(unit) < 5)
+        g_ptr_array_add(files, NULL);
+    const char *folder = die_string(unit, DW_AT_comp_dir);
+    for (Dwarf_Signed i = 0; i < count; i++) {
+        g_ptr_array_add(files, g_strdup(without_repeated_folder(paths[i], folder)));
+        dwarf_dealloc(unit.file->debug, paths[i], DW_DLA_STRING);
+    }
+    dwarf_dealloc(unit.file->debug, paths, DW_DLA_LIST);
+    return files;
+}
+
+const GPtrArray *die_unit_files(struct die die)
+{
+    Dwarf_Off offset = 0;
+    DWARF_CALL(die.file, dwarf_CU_dieoffset_given_die, die.handle, &offset);
+    GPtrArray *files = g_hash_table_lookup(die.file->file_lists, GSIZE_TO_POINTER(offset));
+    if (!files) {
+        g_auto(Die) unit = die_at(die.file, offset);
+        files = read_unit_files(unit);
+        g_hash_table_insert(die.file->file_lists, GSIZE_TO_POINTER(offset), files);
+    }
+    return files;
+}
+
+const char *die_file_name(struct die die, Dwarf_Half attribute)
+{
+    Dwarf_Half form;
+    g_auto(Attribute) value = find_attribute(die, attribute, &form);
+    if (!value || !dwarf_get_die_infotypes_flag(die.handle))
+        return NULL;
+    const GPtrArray *files = die_unit_files(die);
+    uint64_t number = number_of(die, value, form);
+    return number < files->len ? files->pdata[number] : NULL;
+}
+
+uint64_t die_unit_base(struct die unit)
+{
+    Dwarf_Addr base = 0;
+    return unit.handle && DWARF_CALL(unit.file, dwarf_lowpc, unit.handle, &base) ? base : 0;
+}
+
+static void add_range(GArray *ranges, uint64_t start, uint64_t end)
+{
+    struct address_range range = {start, end};
+    if (start < end)
+        g_array_append_val(ranges, range);
+}
+
+static void add_version_4_ranges(struct die die, uint64_t offset, uint64_t base, GArray *ranges)
+{
+    Dwarf_Ranges *list;
+    Dwarf_Signed count;
+    Dwarf_Unsigned byte_count;
+    Dwarf_Off real_offset;
+    if (!DWARF_CALL(die.file, dwarf_get_ranges_b, die.file->debug, offset, die.handle, &real_offset, &list,
+                    &count, &byte_count))
+        return;
+    for (Dwarf_Signed i = 0; i < count; i++) {
+        if (list[i].dwr_type == DW_RANGES_ADDRESS_SELECTION)
+            base = list[i].dwr_addr2;
+        else if (list[i].dwr_type == DW_RANGES_ENTRY)
+            add_range(ranges, base + list[i].dwr_addr1, base + list[i].dwr_addr2);
+    }
+    dwarf_file_free_ranges(die.file, list, count);
+}
+
+static void add_version_5_ranges(struct die die, Attribute attribute, Dwarf_Half form, uint64_t base,
+                                 GArray *ranges)
+{
+    Dwarf_Rnglists_Head list;
+    Dwarf_Unsigned count, offset;
+    if (!DWARF_CALL(die.file, dwarf_rnglists_get_rle_head, attribute, form, number_of(die, attribute, form),
+                    &list, &count, &offset))
+        return;
+    for (Dwarf_Unsigned i = 0; i < count; i++) {
+        unsigned size, kind;
+        Dwarf_Unsigned raw_start, raw_end, start, end;
+        Dwarf_Bool unknown = false;
+        if (!DWARF_CALL(die.file, dwarf_get_rnglists_entry_fields_a, list, i, &size, &kind, &raw_start,
+                        &raw_end, &unknown, &start, &end))
+            break;
+        if (kind == DW_RLE_base_address || kind == DW_RLE_base_addressx)
+            base = start;
+        else if (kind == DW_RLE_offset_pair)
+            add_range(ranges, base + raw_start, base + raw_end);
+        else if (kind != DW_RLE_end_of_list && !unknown)
+            add_range(ranges, start, end);
+    }
+    dwarf_dealloc_rnglists_head(list);
+}
+
+void die_ranges(struct die die, uint64_t unit_base, GArray *ranges)
+{
+    g_array_set_size(ranges, 0);
+    Dwarf_Half form;
+    g_auto(Attribute) list = find_attribute(die, DW_AT_ranges, &form);
+    Dwarf_Addr low, high;
+    enum Dwarf_Form_Class kind;
+    if (list && version_of(die) >= 5)
+        add_version_5_ranges(die, list, form, unit_base, ranges);
+    else if (list)
+        add_version_4_ranges(die, number_of(die, list, form), unit_base, ranges);
+    else if (die.handle && DWARF_CALL(die.file, dwarf_lowpc, die.handle, &low) &&
+             DWARF_CALL(die.file, dwarf_highpc_b, die.handle, &high, &form, &kind))
+        add_range(ranges, low, kind == DW_FORM_CLASS_CONSTANT ? low + high : high);
+}

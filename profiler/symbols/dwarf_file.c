@@ -1,0 +1,293 @@
+/* libdwarf gets its sections from libelf, so that it inflates only those that we need. */
+#include "profiler/symbols/dwarf_file.h"
+
+#include "profiler/symbols/binary_private.h"
+
+struct section {
+    const char *name;
+    Elf_Scn *contents;
+    uint64_t size; /* once inflated */
+    bool is_compressed;
+    const uint8_t *bytes; /* once loaded */
+};
+
+static const char *const SECTION_NAMES[] = {
+    ".debug_info",     ".debug_abbrev",      ".debug_line", ".debug_str",
+    ".debug_line_str", ".debug_str_offsets", ".debug_addr", ".debug_ranges",
+    ".debug_rnglists", ".debug_types",       ".debug_loc",  ".debug_loclists",
+};
+
+#ifdef DW_LIBDWARF_VERSION_MAJOR /* 0.1 and later */
+typedef Dwarf_Obj_Access_Interface_a access_interface;
+typedef Dwarf_Obj_Access_Section_a access_section;
+typedef Dwarf_Unsigned section_number;
+typedef Dwarf_Small byte_order;
+#else
+typedef Dwarf_Obj_Access_Interface access_interface;
+typedef Dwarf_Obj_Access_Section access_section;
+typedef Dwarf_Half section_number;
+typedef Dwarf_Endianness byte_order;
+#endif
+
+struct dwarf_input {
+    struct binary *binary;
+    struct binary *alt_binary;
+    struct section sections[1 + G_N_ELEMENTS(SECTION_NAMES)]; /* the first is blank, as in ELF */
+    size_t section_count;
+    access_interface access;
+};
+
+void dwarf_file_complain(struct dwarf_file *file, const char *format, ...)
+{
+    if (file->problem)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    file->problem = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+}
+
+bool dwarf_file_check(struct dwarf_file *file, int result)
+{
+    if (result != DW_DLV_ERROR)
+        return result == DW_DLV_OK;
+    const char *message = file->error ? dwarf_errmsg(file->error) : "DW_DLV_ERROR";
+    dwarf_file_complain(file, "its debug information is damaged or too new (%.*s)",
+                        (int)strcspn(message, " :(\n"), message);
+    if (file->error)
+        dwarf_dealloc_error(file->debug, g_steal_pointer(&file->error));
+    return false;
+}
+
+static struct dwarf_input *input_of(void *file)
+{
+    return ((struct dwarf_file *)file)->input;
+}
+
+static int load_section(void *file, section_number number, Dwarf_Small **bytes, int *error)
+{
+    struct section *section = &input_of(file)->sections[number];
+    bool is_plain = !section->is_compressed || elf_compress(section->contents, 0, 0) >= 0;
+    Elf_Data *data = is_plain ? elf_getdata(section->contents, NULL) : NULL;
+    if (!data || !data->d_buf || data->d_size != section->size) {
+        dwarf_file_complain(file, "%s cannot be read (%s)", section->name, elf_errmsg(-1));
+        *error = DW_DLE_READ_ERROR;
+        return DW_DLV_ERROR;
+    }
+    if (section->is_compressed)
+        ((struct dwarf_file *)file)->inflated_bytes += section->size;
+    section->is_compressed = false;
+    section->bytes = *bytes = data->d_buf;
+    return DW_DLV_OK;
+}
+
+const uint8_t *dwarf_file_section(const struct dwarf_file *file, const char *name, size_t *size)
+{
+    for (size_t i = 0; i < file->input->section_count; i++) {
+        const struct section *section = &file->input->sections[i];
+        if (section->bytes && g_str_equal(section->name, name)) {
+            *size = section->size;
+            return section->bytes;
+        }
+    }
+    *size = 0;
+    return NULL;
+}
+
+static Dwarf_Unsigned count_sections(void *file)
+{
+    return input_of(file)->section_count;
+}
+
+static Dwarf_Small pointer_size(void *file)
+{
+    return gelf_getclass(input_of(file)->binary->elf) == ELFCLASS64 ? 8 : 4;
+}
+
+static Dwarf_Small length_size(G_GNUC_UNUSED void *file)
+{
+    return 4;
+}
+
+static bool is_big_endian(void *file)
+{
+    return elf_getident(input_of(file)->binary->elf, NULL)[EI_DATA] == ELFDATA2MSB;
+}
+
+static int describe_section(void *file, section_number number, access_section *result,
+                            G_GNUC_UNUSED int *error)
+{
+    const struct section *section = &input_of(file)->sections[number];
+#ifdef DW_LIBDWARF_VERSION_MAJOR
+    *result = (access_section){.as_name = section->name, .as_type = SHT_PROGBITS, .as_size = section->size};
+#else
+    *result = (access_section){.name = section->name, .type = SHT_PROGBITS, .size = section->size};
+#endif
+    return DW_DLV_OK;
+}
+
+#ifdef DW_LIBDWARF_VERSION_MAJOR
+
+static byte_order order_of_bytes(void *file)
+{
+    return is_big_endian(file) ? DW_END_big : DW_END_little;
+}
+
+/* libdwarf holds sizes against this one. */
+static Dwarf_Unsigned total_size(void *file)
+{
+    Dwarf_Unsigned total = 0;
+    for (size_t i = 0; i < input_of(file)->section_count; i++)
+        total += input_of(file)->sections[i].size;
+    return total;
+}
+
+static const Dwarf_Obj_Access_Methods_a METHODS = {
+    .om_get_section_info = describe_section,
+    .om_get_byte_order = order_of_bytes,
+    .om_get_length_size = length_size,
+    .om_get_pointer_size = pointer_size,
+    .om_get_filesize = total_size,
+    .om_get_section_count = count_sections,
+    .om_load_section = load_section,
+};
+
+static void finish(Dwarf_Debug debug)
+{
+    dwarf_object_finish(debug);
+}
+
+void dwarf_file_free_ranges(struct dwarf_file *file, Dwarf_Ranges *ranges, Dwarf_Signed count)
+{
+    dwarf_dealloc_ranges(file->debug, ranges, count);
+}
+
+#else
+
+static byte_order order_of_bytes(void *file)
+{
+    return is_big_endian(file) ? DW_OBJECT_MSB : DW_OBJECT_LSB;
+}
+
+static const Dwarf_Obj_Access_Methods METHODS = {
+    .get_section_info = describe_section,
+    .get_byte_order = order_of_bytes,
+    .get_length_size = length_size,
+    .get_pointer_size = pointer_size,
+    .get_section_count = count_sections,
+    .load_section = load_section,
+};
+
+static void finish(Dwarf_Debug debug)
+{
+    dwarf_object_finish(debug, NULL);
+}
+
+void dwarf_file_free_ranges(struct dwarf_file *file, Dwarf_Ranges *ranges, Dwarf_Signed count)
+{
+    dwarf_ranges_dealloc(file->debug, ranges, count);
+}
+
+#endif
+
+/* Sections named .zdebug_ have the older kind of compression. */
+static Elf_Scn *find_section(const struct binary *binary, const char *name, GElf_Shdr *header)
+{
+    Elf_Scn *section = binary_section(binary, name, header);
+    if (section)
+        return section;
+    g_autofree char *old_name = g_strconcat(".z", name + 1, NULL);
+    section = binary_section(binary, old_name, header);
+    Elf_Data *data = elf_getdata(section, NULL);
+    if (data && data->d_size >= 4 && memcmp(data->d_buf, "ZLIB", 4) == 0 &&
+        elf_compress_gnu(section, 0, 0) < 0)
+        return NULL;
+    return gelf_getshdr(section, header) ? section : NULL;
+}
+
+static void add_section(struct dwarf_file *file, const char *name)
+{
+    struct dwarf_input *input = file->input;
+    GElf_Shdr header;
+    struct section section = {.name = name, .contents = find_section(input->binary, name, &header)};
+    if (!section.contents)
+        return;
+    section.size = header.sh_size;
+    section.is_compressed = header.sh_flags & SHF_COMPRESSED;
+    if (section.is_compressed) {
+        GElf_Chdr compression = {0};
+        if (!gelf_getchdr(section.contents, &compression))
+            dwarf_file_complain(file, "%s cannot be read (%s)", name, elf_errmsg(-1));
+        else if (compression.ch_type != ELFCOMPRESS_ZLIB && elf_compress(section.contents, 0, 0) < 0)
+            dwarf_file_complain(
+                file, "its debug information is compressed with zstd, which this libelf cannot read; "
+                      "link it with --compress-debug-sections=zlib");
+        section.is_compressed = compression.ch_type == ELFCOMPRESS_ZLIB;
+        section.size = compression.ch_size;
+    }
+    input->sections[input->section_count++] = section;
+}
+
+static struct dwarf_file *open_in(struct binary *binary, bool with_locations)
+{
+    struct dwarf_file *file = g_new0(struct dwarf_file, 1);
+    file->file_lists = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    file->input = g_new(struct dwarf_input, 1);
+    *file->input = (struct dwarf_input){
+        .binary = binary, .sections = {{.name = ""}}, .section_count = 1, .access = {file, &METHODS}};
+    for (size_t i = 0; i < G_N_ELEMENTS(SECTION_NAMES); i++)
+        if (with_locations || !g_str_has_prefix(SECTION_NAMES[i], ".debug_loc"))
+            add_section(file, SECTION_NAMES[i]);
+    if (!file->problem && !DWARF_CALL(file, dwarf_object_init_b, &file->input->access, NULL, NULL,
+                                      DW_GROUPNUMBER_ANY, &file->debug)) {
+        file->debug = NULL;
+        dwarf_file_complain(file, "its debug information is incomplete");
+    }
+    return file;
+}
+
+static void open_alt(struct dwarf_file *file, bool with_locations)
+{
+    const char *name = NULL;
+    file->input->alt_binary = binary_open_alt_file(file->input->binary, &name);
+    if (file->input->alt_binary)
+        file->alt = open_in(file->input->alt_binary, with_locations);
+    if (file->alt && file->alt->debug)
+        DWARF_CALL(file, dwarf_set_tied_dbg, file->debug, file->alt->debug);
+    else if (name)
+        dwarf_file_complain(
+            file, "part of its debug information is in %s, which is missing or does not match", name);
+}
+
+static bool has_dwarf(const struct binary *binary)
+{
+    GElf_Shdr header;
+    return binary && (binary_section(binary, ".debug_info", &header) ||
+                      binary_section(binary, ".zdebug_info", &header));
+}
+
+struct dwarf_file *dwarf_file_open(struct binary *binary, bool with_locations)
+{
+    struct binary *holder = has_dwarf(binary) ? binary : binary_debug_file(binary);
+    if (!has_dwarf(holder))
+        return NULL;
+    dwarf_set_de_alloc_flag(false); /* tracking every allocation triples the time */
+    struct dwarf_file *file = open_in(holder, with_locations);
+    if (file->debug)
+        open_alt(file, with_locations);
+    return file;
+}
+
+void dwarf_file_close(struct dwarf_file *file)
+{
+    if (!file)
+        return;
+    if (file->debug)
+        finish(file->debug);
+    dwarf_file_close(file->alt);
+    binary_close(file->input->alt_binary);
+    g_hash_table_unref(file->file_lists);
+    g_free(file->problem);
+    g_free(file->input);
+    g_free(file);
+}

@@ -1,0 +1,21 @@
+/* From a binary's addresses to its source. Only the units that are asked about are read, and then cached. */
+#pragma once
+
+#include "profiler/symbols/binary.h"
+
+/* One step of a chain of inlined calls. The strings live as long as the binary, and are "" if unknown. */
+struct source_place {
+    const char *symbol; /* of an inlined procedure; "" for the outermost one */
+    const char *definition_file;
+    uint32_t definition_line;
+    const char *file; /* of the code, or of the call to the next step */
+    uint32_t line;
+    uint64_t die_offset; /* of the procedure or inlined call, for die_at; 0 if unknown */
+};
+
+/* The source_place of each procedure at an address, outermost first; at least one. Lasts until the next call.
+ */
+const GArray *binary_places(struct binary *binary, uint64_t elf_addr);
+
+/* Why lines are missing so far, or NULL. Having no debug information at all is no problem. */
+const char *binary_lines_problem(const struct binary *binary);

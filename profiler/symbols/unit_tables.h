@@ -1,0 +1,35 @@
+/*
+ * The lines and inlined calls of one compilation unit, as flat tables that can be cached. A string is an
+ * offset in the unit's `strings`; 0 is "".
+ */
+#pragma once
+
+#include "profiler/symbols/die.h"
+
+/* Holds up to the next row. Code with no line has line 0. */
+struct line_row {
+    uint64_t elf_addr;
+    uint32_t file, line;
+};
+
+/* A procedure's own code, or one inlined call. Scopes count from 1, and a caller comes first. */
+struct scope {
+    uint64_t die_offset;
+    uint32_t caller;     /* 0 unless it is inlined */
+    uint32_t symbol;     /* if inlined: its linkage name, or else its name */
+    uint32_t file, line; /* of its definition */
+    uint32_t call_file, call_line;
+};
+
+/* Holds up to the next row. */
+struct scope_row {
+    uint64_t elf_addr;
+    uint64_t scope; /* the innermost one, or 0 */
+};
+
+/* line_row, scope, scope_row and strings. */
+#define UNIT_TABLES_TYPE "(a(tuu)a(tuuuuuu)a(tt)ay)"
+
+/* Ignores addresses below `code_start`, where linkers put the code that they dropped. Returns a floating
+ * value. */
+GVariant *unit_tables_read(struct die unit, uint64_t code_start);
