@@ -1,9 +1,11 @@
 /* The table of commands. */
 #include "cli/dispatch.h"
 #include "collector/events_command.h"
+#include "report/report.h"
 
 /* In the order that --help lists them. */
 static const struct command *const commands[] = {
+    &report_command,
     &events_command,
     NULL,
 };

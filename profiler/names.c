@@ -263,11 +263,9 @@ char *name_without_clone(const char *name)
 
 bool name_matches(const GRegex *pattern, const char *name)
 {
-    g_autofree char *valid = g_utf8_make_valid(name, -1);
-
-    if (g_regex_match(pattern, valid, 0, NULL))
+    if (g_regex_match(pattern, name, 0, NULL))
         return true;
-    g_autofree char *original = name_without_clone(valid);
+    g_autofree char *original = name_without_clone(name);
     g_autofree char *bare = name_shorten(original, NAME_BARE);
-    return !g_str_equal(bare, valid) && g_regex_match(pattern, bare, 0, NULL);
+    return !g_str_equal(bare, name) && g_regex_match(pattern, bare, 0, NULL);
 }

@@ -224,6 +224,26 @@ uint32_t profile_add_snapshot(struct profile *profile, const char *label)
     return profile->snapshot_labels->len - 1;
 }
 
+#define TAKE_FUNCTION(type) \
+    GArray *profile_take_##type##s(struct profile *profile) \
+    { \
+        GArray *rows = profile->type##s; \
+        NEW_TABLE(type) \
+        row_index_invalidate(&profile->index->type##s); \
+        return rows; \
+    }
+
+TAKE_FUNCTION(sample)
+TAKE_FUNCTION(call)
+TAKE_FUNCTION(arc_cost)
+TAKE_FUNCTION(live_site)
+
+void profile_rename_procedure(struct profile *profile, procedure_id procedure, const char *name)
+{
+    profile_procedure(profile, procedure)->name = profile_string(profile, name);
+    row_index_invalidate(&profile->index->procedures);
+}
+
 void profile_warn(struct profile *profile, const char *topic, const char *format, ...)
 {
     va_list arguments;

@@ -146,10 +146,11 @@ struct source {
 
 /* Something that limits trust in the figures. */
 struct warning {
-    const char *topic; /* the metric that it concerns, WARNING_CALLS, or "" for everything */
+    const char *topic; /* the metric that it concerns, a WARNING_ name, or "" for everything */
     const char *text;
 };
 #define WARNING_CALLS "calls"
+#define WARNING_SNAPSHOTS "snapshots"
 
 struct profile {
     GArray *modules, *procedures, *frames, *stacks, *contexts, *metrics;
@@ -213,6 +214,14 @@ void profile_add_live_site(struct profile *profile, struct live_site site);
 void profile_add_entry_cost(struct profile *profile, struct entry_cost cost);
 void profile_add_source(struct profile *profile, struct source source);
 uint32_t profile_add_snapshot(struct profile *profile, const char *label);
+
+/* For filters: each empties a table and gives its rows to the caller, who adds again those that stay. */
+GArray *profile_take_samples(struct profile *profile);
+GArray *profile_take_calls(struct profile *profile);
+GArray *profile_take_arc_costs(struct profile *profile);
+GArray *profile_take_live_sites(struct profile *profile);
+
+void profile_rename_procedure(struct profile *profile, procedure_id procedure, const char *name);
 
 /* The same warning is kept once. */
 void profile_warn(struct profile *profile, const char *topic, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -83,6 +83,12 @@ ROW_INDEX_INLINE uint32_t row_index_intern(struct row_index *index, GArray *rows
     }
 }
 
+/* After rows were changed or removed. The index is rebuilt when it is next used. */
+static inline void row_index_invalidate(struct row_index *index)
+{
+    index->capacity = 0;
+}
+
 /* Two 32-bit ids as one word of a key. */
 static inline uint64_t row_key_pair(uint32_t high, uint32_t low)
 {

@@ -1,6 +1,5 @@
 #include "report/json_stream.h"
 
-#include <glib.h>
 #include <math.h>
 
 json_t *json_of_text(const char *text)
@@ -8,6 +7,15 @@ json_t *json_of_text(const char *text)
     g_autofree char *valid = g_utf8_make_valid(text, -1);
 
     return json_string(valid);
+}
+
+json_t *json_of_texts(const GPtrArray *texts)
+{
+    json_t *array = json_array();
+
+    for (guint i = 0; i < texts->len; i++)
+        json_array_append_new(array, json_of_text(texts->pdata[i]));
+    return array;
 }
 
 json_t *json_of_amount(double amount)

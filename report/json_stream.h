@@ -1,13 +1,18 @@
 /* Writing one JSON object whose long arrays go out a row at a time, and never exist as a whole tree. */
 #pragma once
 
+#include <glib.h>
 #include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
+/* Raised only if a key of the report or the diff ever changes its meaning. */
+enum { REPORT_JSON_VERSION = 1 };
+
 /* Values for json_pack's "o". In text, bytes that are not UTF-8 become U+FFFD. */
 json_t *json_of_text(const char *text);
+json_t *json_of_texts(const GPtrArray *texts);
 json_t *json_of_amount(double amount); /* null for NAN */
 json_t *json_of_count(int64_t count);  /* null for an unknown count */
 

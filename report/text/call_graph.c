@@ -1,0 +1,245 @@
+/* The call graph: an entry for each procedure and cycle, between its parents and its children. */
+#include "report/text/page.h"
+
+enum { RELATIVE_INDENT = 4 };
+
+struct table {
+    struct page *page;
+    const struct callgraph *graph;
+    size_t index_width, share_width, self_width, descendants_width;
+    size_t called_width, total_width; /* the latter with its + or / */
+};
+
+/* The least and greatest of a column's amounts; one of them is the widest. */
+struct range {
+    double least, greatest;
+};
+
+static void range_add(struct range *range, double amount)
+{
+    range->least = MIN(range->least, amount);
+    range->greatest = MAX(range->greatest, amount);
+}
+
+static void fit_range(const struct table *table, size_t *width, struct range range)
+{
+    column_fit(width, figure_amount(&table->page->units, range.least).text);
+    column_fit(width, figure_amount(&table->page->units, range.greatest).text);
+}
+
+static void fit_columns(struct table *table)
+{
+    const struct callgraph *graph = table->graph;
+    struct range self = {0}, descendants = {0};
+    int64_t calls = 0;
+
+    for (uint32_t index = 1; index <= graph->entry_count; index++) {
+        const struct graph_entry *entry = &graph->entries[index];
+        size_t share_width = figure_share(entry->self + entry->descendants, graph->total).length;
+
+        table->share_width = MAX(table->share_width, share_width);
+        range_add(&self, entry->self);
+        range_add(&descendants, entry->descendants);
+        calls = MAX(calls, MAX(entry->calls, entry->self_calls));
+        if (entry->recursion)
+            calls = MAX(calls, entry->recursion->calls);
+        for (uint32_t i = 0; i < entry->parent_count; i++) {
+            range_add(&self, entry->parents[i]->self);
+            range_add(&descendants, entry->parents[i]->descendants);
+            calls = MAX(calls, entry->parents[i]->calls);
+        }
+    }
+    fit_range(table, &table->self_width, self);
+    fit_range(table, &table->descendants_width, descendants);
+    column_fit(&table->called_width, figure_count(calls).text);
+    table->total_width = MAX(table->total_width, figure_count(calls).length + strlen("/ "));
+    table->index_width = MAX(table->index_width, figure_count(graph->entry_count).length + strlen("[] "));
+}
+
+static void put_costs(const struct table *table, double self, double descendants)
+{
+    const struct page *page = table->page;
+
+    column_right(page->line, figure_amount(&page->units, self).text, table->self_width);
+    column_right(page->line, figure_amount(&page->units, descendants).text, table->descendants_width);
+}
+
+/* "12+5" or "2/12". Without its first count, the second would be taken for it. */
+static void put_counts(const struct table *table, int64_t first, char sign, int64_t second)
+{
+    GString *line = table->page->line;
+
+    column_right(line, figure_count(first).text, table->called_width);
+    if (first == COUNT_UNKNOWN || second == COUNT_UNKNOWN) {
+        column_blank(line, table->total_width);
+        return;
+    }
+    g_string_append_c(line, sign);
+    column_left(line, figure_count(second).text, table->total_width - 1);
+}
+
+static void put_entry_figures(const struct table *table, const struct graph_entry *entry)
+{
+    put_costs(table, entry->self, entry->descendants);
+    put_counts(table, entry->calls, '+', entry->self_calls > 0 ? entry->self_calls : COUNT_UNKNOWN);
+}
+
+static void write_main_row(const struct table *table, uint32_t index)
+{
+    const struct graph_entry *entry = &table->graph->entries[index];
+    GString *line = table->page->line;
+    char number[sizeof(struct figure) + 2];
+
+    g_snprintf(number, sizeof number, "[%u]", index);
+    column_left(line, number, table->index_width);
+    column_right(line, figure_share(entry->self + entry->descendants, table->graph->total).text,
+                 table->share_width);
+    put_entry_figures(table, entry);
+    page_end_with_label(table->page, index);
+}
+
+static void write_member_row(const struct table *table, uint32_t index)
+{
+    column_blank(table->page->line, table->index_width + table->share_width);
+    put_entry_figures(table, &table->graph->entries[index]);
+    column_blank(table->page->line, RELATIVE_INDENT);
+    page_end_with_label(table->page, index);
+}
+
+static void write_arc_row(const struct table *table, const struct graph_arc *arc, uint32_t relative)
+{
+    GString *line = table->page->line;
+
+    column_blank(line, table->index_width + table->share_width);
+    if (arc->has_cost && arc->caller != arc->callee) {
+        put_costs(table, arc->self, arc->descendants);
+        put_counts(table, arc->calls, '/', table->graph->entries[arc->callee].calls);
+    } else {
+        column_blank(line, table->self_width + table->descendants_width);
+        put_counts(table, arc->calls, '/', COUNT_UNKNOWN);
+    }
+    column_blank(line, RELATIVE_INDENT);
+    page_end_with_label(table->page, relative);
+}
+
+/* A parent, a child or, with no arc, a cycle's member. */
+struct relative {
+    uint32_t index;
+    const struct graph_arc *arc;
+};
+
+static int compare_names(const void *first, const void *second, void *entries)
+{
+    const struct graph_entry *all = entries;
+
+    return strcmp(all[((const struct relative *)first)->index].short_name,
+                  all[((const struct relative *)second)->index].short_name);
+}
+
+static void write_relatives(const struct table *table, struct relative *relatives, uint32_t count)
+{
+    if (table->page->layout.sort_by_name)
+        qsort_r(relatives, count, sizeof *relatives, compare_names, table->graph->entries);
+    for (uint32_t i = 0; i < count; i++) {
+        if (relatives[i].arc)
+            write_arc_row(table, relatives[i].arc, relatives[i].index);
+        else
+            write_member_row(table, relatives[i].index);
+    }
+}
+
+static size_t width_before_counts(const struct table *table)
+{
+    return table->index_width + table->share_width + table->self_width + table->descendants_width;
+}
+
+static void write_spontaneous(const struct table *table)
+{
+    size_t indent = width_before_counts(table) + table->called_width + table->total_width + RELATIVE_INDENT;
+
+    fprintf(table->page->out, "%*s<spontaneous>\n", (int)indent, "");
+}
+
+/* `relatives` is room for as many as any entry can have. */
+static void write_entry(const struct table *table, uint32_t index, struct relative *relatives)
+{
+    const struct graph_entry *entry = &table->graph->entries[index];
+
+    if (entry->recursion)
+        write_arc_row(table, entry->recursion, index);
+    if (entry->parent_count == 0)
+        write_spontaneous(table);
+    for (uint32_t i = 0; i < entry->parent_count; i++)
+        relatives[entry->parent_count - 1 - i] =
+            (struct relative){entry->parents[i]->caller, entry->parents[i]};
+    write_relatives(table, relatives, entry->parent_count);
+
+    write_main_row(table, index);
+
+    for (uint32_t i = 0; i < entry->member_count; i++)
+        relatives[i] = (struct relative){entry->members[i], NULL};
+    write_relatives(table, relatives, entry->member_count);
+    for (uint32_t i = 0; i < entry->child_count; i++)
+        relatives[i] = (struct relative){entry->children[i]->callee, entry->children[i]};
+    write_relatives(table, relatives, entry->child_count);
+    if (entry->recursion)
+        write_arc_row(table, entry->recursion, index);
+    fputs("\n-----------------------------------------------\n\n", table->page->out);
+}
+
+static void write_explanations(const struct page *page)
+{
+    fprintf(page->out,
+            "Each entry has its parents above it and its children below. Costs are in %s.\n\n"
+            "index         the entry's rank by self plus descendents.\n"
+            "%%%-12s the share of the total that it and its descendents take.\n"
+            "self          the cost of its own code.\n"
+            "descendents   the cost of all that it calls, without self.\n"
+            "called+self   its calls from other procedures, and from itself. Blank when not known.\n"
+            "called/total  the calls along one arc, out of all that the callee had from others.\n"
+            "              The costs on that row are the callee's, under that one caller.\n"
+            "<cycle N>     marks procedures that call one another. The cycle has an entry as a whole,\n"
+            "              with the calls into it plus those within it, and its members below.\n\n",
+            page->units.amount, page->units.share);
+}
+
+static void write_relative_head(const struct table *table, const char *relatives)
+{
+    fprintf(table->page->out, "%*s%-*s%s\n", (int)(width_before_counts(table) + table->called_width),
+            "called", (int)(table->total_width + RELATIVE_INDENT), "/total", relatives);
+}
+
+static void write_heads(const struct table *table)
+{
+    g_autofree char *share = g_strconcat("%", table->page->units.share, NULL);
+
+    write_relative_head(table, "parents");
+    fprintf(table->page->out, "%-*s%*s%*s%*s%*s%-*sname           index\n", (int)table->index_width, "index",
+            (int)table->share_width, share, (int)table->self_width, "self", (int)table->descendants_width,
+            "descendents", (int)table->called_width, "called", (int)table->total_width, "+self");
+    write_relative_head(table, "children");
+    fputc('\n', table->page->out);
+}
+
+void page_write_call_graph(struct page *page)
+{
+    struct table table = {
+        .page = page,
+        .graph = page->graph,
+        .index_width = 6,
+        .share_width = 6,
+        .self_width = 8,
+        .descendants_width = 12,
+        .called_width = 8,
+        .total_width = 9,
+    };
+    g_autofree struct relative *relatives = g_new(struct relative, page->graph->entry_count + 1UL);
+
+    fit_columns(&table);
+    fputs("call graph profile:\n\n", page->out);
+    if (!page->layout.brief)
+        write_explanations(page);
+    write_heads(&table);
+    for (uint32_t index = 1; index <= page_row_count(page, page->graph->entry_count); index++)
+        write_entry(&table, index, relatives);
+}

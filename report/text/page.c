@@ -1,0 +1,95 @@
+/* The text report's header and alphabetic listing, around its two tables. */
+#include "report/text/page.h"
+
+#include "cli/output.h"
+#include "profiler/ordering.h"
+#include "report/trust.h"
+
+static char *label_of(const struct callgraph *graph, uint32_t index)
+{
+    const struct graph_entry *entry = &graph->entries[index];
+    g_autofree char *name = output_printable(entry->short_name);
+    bool is_member = entry->cycle && entry->procedure != NO_PROCEDURE;
+
+    return is_member ? g_strdup_printf("%s <cycle %u> [%u]", name, entry->cycle, index)
+                     : g_strconcat(name, " [", figure_count(index).text, "]", NULL);
+}
+
+void page_end_with_label(struct page *page, uint32_t index)
+{
+    if (!page->labels[index])
+        page->labels[index] = label_of(page->graph, index);
+    g_string_append(page->line, page->labels[index]);
+    column_end_line(page->line, page->out);
+}
+
+uint32_t page_row_count(const struct page *page, uint32_t count)
+{
+    return page->layout.top ? MIN(page->layout.top, count) : count;
+}
+
+static void write_header(const struct page *page)
+{
+    const struct callgraph *graph = page->graph;
+    g_autofree char *what = output_printable(profile_metric(graph->profile, graph->metric)->name);
+    g_autoptr(GPtrArray) lines = trust_lines(graph);
+
+    fprintf(page->out, "*** profiling %s ***\n\n", what);
+    for (uint32_t i = 0; i < lines->len; i++)
+        fprintf(page->out, "%s\n", (char *)lines->pdata[i]);
+    if (page_row_count(page, graph->flat_count) < graph->flat_count)
+        fprintf(page->out, "shown: the top %u of %u procedures\n", page->layout.top, graph->flat_count);
+    fputc('\n', page->out);
+}
+
+struct listed {
+    char *name;
+    uint32_t index;
+};
+
+static int compare_listed(const void *first, const void *second)
+{
+    const struct listed *a = first, *b = second;
+    int order = strcmp(a->name, b->name);
+
+    SMALLER_FIRST(order, 0);
+    SMALLER_FIRST(a->index, b->index);
+    return 0;
+}
+
+/* Every procedure that the tables mention. */
+static void write_alphabetic_listing(const struct page *page)
+{
+    const struct callgraph *graph = page->graph;
+    g_autofree struct listed *rows = g_new(struct listed, graph->entry_count + 1UL);
+    uint32_t count = 0;
+
+    for (uint32_t index = 1; index <= graph->entry_count; index++)
+        if (page->labels[index] && graph->entries[index].procedure != NO_PROCEDURE)
+            rows[count++] = (struct listed){output_printable(graph->entries[index].name), index};
+    qsort(rows, count, sizeof *rows, compare_listed);
+    fputs("alphabetic listing:\n\n", page->out);
+    for (uint32_t i = 0; i < count; i++) {
+        fprintf(page->out, "[%u]\t%s\n", rows[i].index, rows[i].name);
+        g_free(rows[i].name);
+    }
+}
+
+bool report_write_text(const struct report *report, FILE *out, GError **error)
+{
+    const struct callgraph *graph = report->graph;
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_autofree char **labels = g_new0(char *, graph->entry_count + 1UL);
+    struct page page = {graph, report->layout, units_of(profile_metric(graph->profile, graph->metric)),
+                        out,   line,           labels};
+
+    (void)error;
+    write_header(&page);
+    if (page.layout.call_graph)
+        page_write_call_graph(&page);
+    page_write_flat_profile(&page);
+    write_alphabetic_listing(&page);
+    for (uint32_t index = 1; index <= graph->entry_count; index++)
+        g_free(labels[index]);
+    return true;
+}

@@ -1,0 +1,24 @@
+/* What the sections of the text report share. People parse its layout, which man/mprof-report.1 states. */
+#pragma once
+
+#include "report/columns.h"
+#include "report/figures.h"
+#include "report/report.h"
+
+struct page {
+    const struct callgraph *graph;
+    struct report_layout layout;
+    struct units units;
+    FILE *out;
+    GString *line;
+    char **labels; /* by index: "NAME <cycle N> [INDEX]" once an entry has been mentioned, and NULL before */
+};
+
+/* Ends the line with an entry's label. */
+void page_end_with_label(struct page *page, uint32_t index);
+
+/* How many of so many rows --top lets through. */
+uint32_t page_row_count(const struct page *page, uint32_t count);
+
+void page_write_call_graph(struct page *page);
+void page_write_flat_profile(struct page *page);
