@@ -1,5 +1,6 @@
 /* `mprof report`: its options, and the table of output formats. */
 #include "cli/output.h"
+#include "report/export.h"
 #include "report/report.h"
 #include "report/selection.h"
 
@@ -9,8 +10,9 @@
 static const struct report_format formats[] = {
     {"text", report_write_text, .needs_graph = true, .paged = true},
     {"json", report_write_json, .needs_graph = true},
+    {"pprof", report_write_pprof, .binary = true},
 };
-#define FORMAT_NAMES "text|json"
+#define FORMAT_NAMES "text|json|pprof"
 #define SORT_NAMES "cost|name"
 
 struct settings {

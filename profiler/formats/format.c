@@ -1,9 +1,11 @@
 #include "profiler/formats/format.h"
 
 #include "profiler/formats/folded.h"
+#include "profiler/formats/pprof.h"
 
 /* Those with a magic number come first, and folded stacks last: nearly any text could be taken for them. */
 const struct format *const formats[] = {
+    &pprof_format,
     &folded_format,
     NULL,
 };

@@ -1,8 +1,8 @@
 #include "profiler/formats/reading.h"
 
-#include <math.h>
+#include "profiler/symbols/demangle.h"
 
-enum { MOST_STACKS = 30 * 1000 * 1000 };
+#include <math.h>
 
 bool span_take_field(struct span *span, char separator, struct span *field)
 {
@@ -60,8 +60,40 @@ bool span_is_text(struct span span)
     return !memchr(span.at, '\0', MIN(span_length(span), ENOUGH));
 }
 
+const char *reading_base_name(const char *path)
+{
+    const char *name = path + strlen(path);
+
+    while (name > path && name[-1] != '/' && name[-1] != '\\')
+        name--;
+    return name;
+}
+
+struct metric reading_metric(const char *name, const char *unit)
+{
+    static const struct {
+        const char *spellings[5];
+        double seconds;
+    } time_units[] = {
+        {{"nanoseconds", "nanosecond", "ns"}, 1e-9},
+        {{"microseconds", "microsecond", "us", "\xc2\xb5s"}, 1e-6},
+        {{"milliseconds", "millisecond", "ms"}, 1e-3},
+        {{"seconds", "second", "sec", "s"}, 1},
+    };
+    g_autofree char *lower = g_ascii_strdown(unit, -1);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(time_units); i++) {
+        if (g_strv_contains(time_units[i].spellings, lower))
+            return (struct metric){.name = name, .unit = "seconds", .scale = time_units[i].seconds};
+    }
+    return (struct metric){.name = name, .unit = unit, .scale = 1};
+}
+
 procedure_id reading_add_procedure(struct profile *profile, struct procedure procedure)
 {
+    g_autofree char *name = demangle(procedure.symbol);
+
+    procedure.name = name;
     return profile_add_procedure(profile, procedure);
 }
 
@@ -73,7 +105,8 @@ struct frame_names {
 struct named_frame {
     struct span symbol;
     module_id module;
-    frame_id frame;
+    procedure_id procedure;
+    frame_id frame; /* once it is asked for */
 };
 
 static guint hash_named_frame(const void *key)
@@ -100,22 +133,36 @@ struct frame_names *frame_names_new(struct profile *profile)
     return g_memdup2(&names, sizeof(names));
 }
 
-frame_id frame_names_find(struct frame_names *names, struct span symbol, module_id module)
+static struct named_frame *find_named(struct frame_names *names, struct span symbol,
+                                      struct procedure declared)
 {
-    struct profile *profile = names->profile;
-    struct named_frame named = {.symbol = symbol, .module = module};
-    const struct named_frame *known = g_hash_table_lookup(names->frames, &named);
+    struct named_frame named = {.symbol = symbol, .module = declared.module};
+    struct named_frame *known = g_hash_table_lookup(names->frames, &named);
 
     if (known)
-        return known->frame;
+        return known;
 
     g_autofree char *text = span_dup(symbol);
-    procedure_id procedure =
-        reading_add_procedure(profile, (struct procedure){.symbol = text, .module = module});
-    named.symbol = span_of(profile_string(profile, text));
-    named.frame = profile_add_frame(profile, (struct frame){.procedure = procedure});
-    g_hash_table_add(names->frames, g_memdup2(&named, sizeof(named)));
-    return named.frame;
+    declared.symbol = profile_string(names->profile, text);
+    named.symbol = span_of(declared.symbol);
+    named.procedure = reading_add_procedure(names->profile, declared);
+    known = g_memdup2(&named, sizeof(named));
+    g_hash_table_add(names->frames, known);
+    return known;
+}
+
+procedure_id frame_names_procedure(struct frame_names *names, struct span symbol, struct procedure declared)
+{
+    return find_named(names, symbol, declared)->procedure;
+}
+
+frame_id frame_names_find(struct frame_names *names, struct span symbol, module_id module)
+{
+    struct named_frame *named = find_named(names, symbol, (struct procedure){.module = module});
+
+    if (named->frame == NO_FRAME)
+        named->frame = profile_add_frame(names->profile, (struct frame){.procedure = named->procedure});
+    return named->frame;
 }
 
 void frame_names_free(struct frame_names *names)
@@ -126,6 +173,7 @@ void frame_names_free(struct frame_names *names)
 
 bool reading_within_limits(const struct input *input, const struct profile *profile, GError **error)
 {
-    return profile->stacks->len <= MOST_STACKS ||
-           input_fail(input, error, "too large: it has more than %d distinct call paths", MOST_STACKS);
+    return profile->stacks->len <= READING_MOST_STACKS ||
+           input_fail(input, error, "too large: it has more than %d distinct call paths",
+                      READING_MOST_STACKS);
 }

@@ -1,7 +1,10 @@
-/* What the readers of text formats share: fields, numbers, frames known only by name, and limits. */
+/* What the readers share: fields, numbers, frames known only by name, and limits. */
 #pragma once
 
 #include "profiler/formats/input.h"
+
+/* Far above what any real profile has. */
+enum { READING_MOST_STACKS = 30 * 1000 * 1000, READING_MOST_METRICS = 256 };
 
 /* Takes all up to the next `separator`, or the end. False when nothing is left. */
 bool span_take_field(struct span *span, char separator, struct span *field);
@@ -16,6 +19,12 @@ bool span_to_unsigned(struct span span, unsigned base, uint64_t *number);
 /* False for what is plainly binary data. */
 bool span_is_text(struct span span);
 
+/* What follows a path's last slash or backslash. */
+const char *reading_base_name(const char *path);
+
+/* A foreign metric. Any unit of time, such as "ms" or "nanoseconds", becomes seconds and a scale. */
+struct metric reading_metric(const char *name, const char *unit);
+
 /* A procedure with this symbol, demangled for its name. */
 procedure_id reading_add_procedure(struct profile *profile, struct procedure procedure);
 
@@ -23,6 +32,9 @@ procedure_id reading_add_procedure(struct profile *profile, struct procedure pro
 struct frame_names;
 struct frame_names *frame_names_new(struct profile *profile);
 frame_id frame_names_find(struct frame_names *names, struct span symbol, module_id module);
+/* The procedure of such a frame. A new one takes its file and line from `declared`, which gives the module.
+ */
+procedure_id frame_names_procedure(struct frame_names *names, struct span symbol, struct procedure declared);
 void frame_names_free(struct frame_names *names);
 typedef struct frame_names FrameNames;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FrameNames, frame_names_free)

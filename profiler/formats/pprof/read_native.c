@@ -1,0 +1,300 @@
+/* Files that mprof wrote, whose ids count up from 1 and whose extra fields hold the rest of the model. */
+#include "profiler/formats/pprof/records.h"
+#include "profiler/formats/reading.h"
+
+/* A frame, or for the top of a sample of calls only a procedure. */
+struct place {
+    procedure_id procedure;
+    frame_id frame;
+};
+
+struct reader {
+    struct records *records;
+    struct profile *profile;
+    /* The profile's rows, by the file's ids: */
+    GArray *modules, *procedures, *contexts; /* uint32_t */
+    GArray *places;
+    GArray *multipliers; /* double, by metric */
+};
+
+static void note_missing(struct reader *reader)
+{
+    records_damage(reader->records, "a record refers to one that is missing");
+}
+
+static uint32_t row_of(struct reader *reader, const GArray *rows, uint64_t id)
+{
+    if (id < rows->len)
+        return g_array_index(rows, uint32_t, id);
+    note_missing(reader);
+    return 0;
+}
+
+static struct place place_of(struct reader *reader, uint64_t id)
+{
+    if (id < reader->places->len)
+        return g_array_index(reader->places, struct place, id);
+    note_missing(reader);
+    return (struct place){0};
+}
+
+static void append_row(struct reader *reader, GArray *rows, uint64_t id, const void *row)
+{
+    if (id != rows->len)
+        records_damage(reader->records, "its records are out of order");
+    g_array_append_vals(rows, row, 1);
+}
+
+static stack_id stack_of(struct reader *reader, const uint64_t *locations, size_t depth)
+{
+    stack_id stack = EMPTY_STACK;
+
+    while (depth-- > 0)
+        stack = profile_add_stack(reader->profile, stack, place_of(reader, locations[depth]).frame);
+    if (reader->profile->stacks->len > READING_MOST_STACKS)
+        records_damage(reader->records, "it has too many stacks");
+    return stack;
+}
+
+static void take_metric(void *state, const void *message)
+{
+    struct reader *reader = state;
+    const Pprof__Metric *metric = message;
+    struct metric row = {
+        .name = metric->name,
+        .unit = metric->unit,
+        .scale = metric->scale,
+        .attribution = metric->attribution,
+        .sample_count = metric->sample_count,
+        .period = metric->period,
+        .kernel_total = metric->kernel_total,
+        .overhead = metric->overhead,
+    };
+
+    append_row(reader, reader->multipliers, profile_add_metric(reader->profile, row), &metric->multiplier);
+}
+
+static void take_context(void *state, const void *message)
+{
+    struct reader *reader = state;
+    const Pprof__Context *context = message;
+    struct context row = {context->process, context->thread, context->pid, context->tid, context->rank};
+    context_id id = profile_add_context(reader->profile, row);
+
+    g_array_append_val(reader->contexts, id);
+}
+
+static void take_mapping(void *state, const void *message)
+{
+    struct reader *reader = state;
+    const Pprof__Mapping *mapping = message;
+    struct module row = {
+        .path = records_string(reader->records, mapping->filename),
+        .build_id = records_string(reader->records, mapping->build_id),
+    };
+    module_id id = profile_add_module(reader->profile, row);
+
+    append_row(reader, reader->modules, mapping->id, &id);
+}
+
+static void take_function(void *state, const void *message)
+{
+    struct reader *reader = state;
+    const Pprof__Function *function = message;
+    struct procedure row = {
+        .name = records_string(reader->records, function->name),
+        .symbol = records_string(reader->records, function->system_name),
+        .module = row_of(reader, reader->modules, function->mapping_id),
+        .file = records_string(reader->records, function->filename),
+        .line = function->start_line,
+        .elf_addr = function->address,
+        .coverage = function->coverage,
+    };
+    procedure_id id = profile_add_procedure(reader->profile, row);
+
+    append_row(reader, reader->procedures, function->id, &id);
+}
+
+static void take_location(void *state, const void *message)
+{
+    struct reader *reader = state;
+    const Pprof__Location *location = message;
+
+    if (location->n_line == 0) {
+        note_missing(reader);
+        return;
+    }
+
+    const Pprof__Line *outermost = location->line[location->n_line - 1];
+    struct frame frame = {
+        .procedure = row_of(reader, reader->procedures, outermost->function_id),
+        .elf_addr = location->address,
+        .file = records_string(reader->records, location->filename),
+        .line = outermost->line,
+        .inlined = place_of(reader, location->inlined).frame,
+    };
+    struct place place = {frame.procedure,
+                          location->is_callee ? NO_FRAME : profile_add_frame(reader->profile, frame)};
+    append_row(reader, reader->places, location->id, &place);
+}
+
+static void add_calls(struct reader *reader, const Pprof__Sample *sample)
+{
+    struct call call = {
+        .callee = place_of(reader, sample->location_id[0]).procedure,
+        .site = sample->n_location_id > 1 ? place_of(reader, sample->location_id[1]).frame : NO_FRAME,
+        .context = row_of(reader, reader->contexts, sample->context),
+        .count = sample->value[sample->n_value - 1],
+    };
+
+    profile_add_call(reader->profile, call);
+}
+
+static void add_costs(struct reader *reader, const Pprof__Sample *sample)
+{
+    struct sample row = {
+        .stack = stack_of(reader, sample->location_id, sample->n_location_id),
+        .context = row_of(reader, reader->contexts, sample->context),
+    };
+    size_t next_exact = 0;
+
+    for (row.metric = 0; row.metric < reader->multipliers->len; row.metric++) {
+        if (next_exact < sample->n_exact && sample->exact[next_exact]->metric == row.metric)
+            row.value = sample->exact[next_exact++]->amount;
+        else if (sample->value[row.metric] != 0)
+            row.value =
+                (double)sample->value[row.metric] / g_array_index(reader->multipliers, double, row.metric);
+        else
+            continue;
+        profile_add_sample(reader->profile, row);
+    }
+}
+
+static void take_sample(void *state, const void *message)
+{
+    struct reader *reader = state;
+    const Pprof__Sample *sample = message;
+
+    if (sample->n_location_id == 0 || sample->n_value < MAX(reader->multipliers->len, 1))
+        records_damage(reader->records, "a sample lacks its stack or its values");
+    else if (place_of(reader, sample->location_id[0]).frame == NO_FRAME)
+        add_calls(reader, sample);
+    else
+        add_costs(reader, sample);
+}
+
+static void take_arc_cost(void *state, const void *message)
+{
+    struct reader *reader = state;
+    const Pprof__ArcCost *cost = message;
+    struct arc_cost row = {
+        .metric = cost->metric,
+        .site = place_of(reader, cost->location_id).frame,
+        .callee = row_of(reader, reader->procedures, cost->callee_id),
+        .context = row_of(reader, reader->contexts, cost->context),
+        .self = cost->self,
+        .descendants = cost->descendants,
+    };
+
+    profile_add_arc_cost(reader->profile, row);
+}
+
+static void take_entry_cost(void *state, const void *message)
+{
+    struct reader *reader = state;
+    const Pprof__EntryCost *cost = message;
+    struct entry_cost row = {
+        .metric = cost->metric,
+        .procedure = row_of(reader, reader->procedures, cost->function_id),
+        .cycle = cost->cycle,
+        .self = cost->self,
+        .descendants = cost->descendants,
+        .calls = cost->calls,
+        .self_calls = cost->self_calls,
+    };
+
+    profile_add_entry_cost(reader->profile, row);
+}
+
+static void take_snapshot(void *state, const void *message)
+{
+    const struct reader *reader = state;
+    const Pprof__Snapshot *snapshot = message;
+
+    profile_add_snapshot(reader->profile, snapshot->label);
+}
+
+static void take_live_site(void *state, const void *message)
+{
+    struct reader *reader = state;
+    const Pprof__LiveSite *site = message;
+    struct live_site row = {
+        .snapshot = site->snapshot,
+        .stack = stack_of(reader, site->location_id, site->n_location_id),
+        .type = site->type,
+        .cells = site->cells,
+        .words = site->words,
+    };
+
+    profile_add_live_site(reader->profile, row);
+}
+
+static void take_source(void *state, const void *message)
+{
+    const struct reader *reader = state;
+    const Pprof__Source *source = message;
+
+    profile_add_source(reader->profile, (struct source){source->path, source->checksum});
+}
+
+static void take_warning(void *state, const void *message)
+{
+    const struct reader *reader = state;
+    const Pprof__Warning *warning = message;
+
+    profile_warn(reader->profile, warning->topic, "%s", warning->text);
+}
+
+static void take_run(void *state, const void *message)
+{
+    struct reader *reader = state;
+    struct profile *profile = reader->profile;
+    const Pprof__Run *run = message;
+
+    profile->producer = profile_string(profile, run->producer);
+    profile->command = profile_string(profile, run->command);
+    profile->default_metric = run->default_metric;
+    profile->fatal_signal = run->fatal_signal;
+    profile->fatal_frame = place_of(reader, run->fatal_location_id).frame;
+}
+
+/* Holds a blank row for id 0. */
+static GArray *new_id_table(size_t row_size)
+{
+    return g_array_set_size(g_array_new(FALSE, TRUE, row_size), 1);
+}
+
+void pprof_read_native(struct records *records)
+{
+    /* Each kind refers only to those before it. */
+    static const struct {
+        const char *field;
+        record_taker *take;
+    } kinds[] = {
+        {"metric", take_metric},       {"context", take_context},       {"mapping", take_mapping},
+        {"function", take_function},   {"location", take_location},     {"sample", take_sample},
+        {"arc_cost", take_arc_cost},   {"entry_cost", take_entry_cost}, {"snapshot", take_snapshot},
+        {"live_site", take_live_site}, {"source", take_source},         {"warning", take_warning},
+    };
+    g_autoptr(GArray) modules = new_id_table(sizeof(module_id));
+    g_autoptr(GArray) procedures = new_id_table(sizeof(procedure_id));
+    g_autoptr(GArray) contexts = new_id_table(sizeof(context_id));
+    g_autoptr(GArray) places = new_id_table(sizeof(struct place));
+    g_autoptr(GArray) multipliers = g_array_new(FALSE, FALSE, sizeof(double));
+    struct reader reader = {records, records->profile, modules, procedures, contexts, places, multipliers};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        records_each(records, kinds[i].field, kinds[i].take, &reader);
+    if (records_each(records, "run", take_run, &reader) != 1)
+        records_damage(records, "it is cut short, or is several files joined");
+}
