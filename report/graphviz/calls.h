@@ -1,0 +1,7 @@
+/* The call graph as Graphviz text. */
+#pragma once
+
+#include "report/graphviz/prune.h"
+
+/* Appends a whole digraph, whose caption says what pruning left out. */
+void dot_draw_calls(GString *dot, const struct callgraph *graph, const struct pruned *pruned);

@@ -1,0 +1,17 @@
+/* Text for a Graphviz file, where it must stay text. */
+#pragma once
+
+/*
+ * Each gives a new string to put between double quotes, on one line. A very long text is cut, since dot
+ * refuses strings past 16 kB. Join the lines of a label with \n, or with \l to align them left.
+ */
+char *dot_escape(const char *text);
+
+/* The same for a tooltip, whose backslashes dot reads twice. */
+char *dot_escape_tooltip(const char *text);
+
+/* A name as a label of a few centred lines, broken where its parts meet. */
+char *dot_escape_name(const char *name);
+
+/* Prose as left-aligned lines, each with its ending. */
+char *dot_escape_paragraph(const char *text);
