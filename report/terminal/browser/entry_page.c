@@ -1,0 +1,79 @@
+/* One entry of the call graph: its parents above it, and its children below. */
+#include "report/terminal/browser/state.h"
+
+static void load(struct browser *browser)
+{
+    uint32_t subject = browser_subject(browser);
+    GArray *rows =
+        subject ? entry_rows(browser->graph, subject) : g_array_new(false, false, sizeof(struct row));
+
+    table_set(browser, rows, entry_columns(browser->graph));
+    for (guint position = 0; position < rows->len && !browser->place.visited; position++)
+        if (table_row(browser, position)->kind == ROW_OWN)
+            list_centre(&browser->place.list, position);
+}
+
+static void draw(void *state)
+{
+    struct browser *browser = state;
+    struct area area = frame_draw(browser, "Parents and children");
+
+    if (browser_subject(browser))
+        table_draw(browser, area);
+    else
+        screen_printf(area.top + 1, 1, STYLE_PLAIN, "No cost and no calls in this metric: %s",
+                      profile_procedure(browser->graph->profile, browser->place.procedure)->name);
+}
+
+static const struct graph_entry *subject_entry(const struct browser *browser)
+{
+    return &browser->graph->entries[browser_subject(browser)];
+}
+
+static void walk_up(void *state)
+{
+    const struct graph_entry *entry = subject_entry(state);
+
+    if (entry->parent_count > 0)
+        browser_open(state, &entry_page, entry->parents[0]->caller);
+    else
+        browser_say(state, "It has no parent: it is spontaneous.");
+}
+
+static void walk_down(void *state)
+{
+    const struct graph_entry *entry = subject_entry(state);
+
+    if (entry->member_count > 0)
+        browser_open(state, &entry_page, entry->members[0]);
+    else if (entry->child_count > 0)
+        browser_open(state, &entry_page, entry->children[0]->callee);
+    else
+        browser_say(state, "It has no child.");
+}
+
+static void open_cycle(void *state)
+{
+    struct browser *browser = state;
+    uint32_t cycle = subject_entry(browser)->cycle;
+
+    if (cycle)
+        browser_open(browser, &entry_page, browser->graph->cycles[cycle]);
+    else
+        browser_say(browser, "It is not in a cycle.");
+}
+
+static const struct binding bindings[] = {
+    {{'u'}, "u", "walk up to the heaviest parent", walk_up},
+    {{'d'}, "d", "walk down to the heaviest child", walk_down},
+    {{'c'}, "c", "show the procedure's cycle as a whole", open_cycle},
+    {{0}, NULL, NULL, NULL},
+};
+
+const struct page entry_page = {
+    .view = {.draw = draw,
+             .bindings = (const struct binding *const[]){browser_bindings, bindings, search_bindings, NULL},
+             .list = browser_list},
+    .hints = "Enter follow  Left back  s source",
+    .load = load,
+};

@@ -1,0 +1,73 @@
+/* What the browser's pages share. */
+#pragma once
+
+#include "report/rows.h"
+#include "report/terminal/view.h"
+
+struct browser;
+
+struct page {
+    struct view view;
+    const char *hints; /* for the last line */
+    /* Fills the browser's rows or lines, and the list's count, from its place and graph. */
+    void (*load)(struct browser *browser);
+};
+
+extern const struct page flat_page, entry_page, source_page;
+
+/* Names its subject by procedure, since entries are numbered anew for each metric. */
+struct place {
+    const struct page *page;
+    procedure_id procedure;
+    bool whole_cycle; /* the subject is the cycle that the procedure is in */
+    struct list list;
+    bool visited; /* if not, `load` chooses the first selection */
+};
+
+/* Rows of the call graph, and how wide their columns are. */
+struct table {
+    GArray *rows;
+    struct columns columns;
+    int widths[MOST_COLUMNS];
+};
+
+struct browser {
+    struct callgraph *graph;
+    struct place place;
+    GArray *history; /* of struct place */
+    struct table table;
+    size_t order; /* of the flat profile */
+    int sideways; /* columns by which names and source are scrolled */
+    char *search;
+    char *message; /* shown until the next key */
+    GPtrArray *warnings;
+};
+
+/* browser.c: moving about. */
+extern const struct binding browser_bindings[];
+void browser_open(struct browser *browser, const struct page *page, uint32_t entry);
+void browser_reload(struct browser *browser);
+void browser_say(struct browser *browser, const char *format, ...) G_GNUC_PRINTF(2, 3);
+struct list *browser_list(void *state);
+
+/* The entry that the place is about, and the one under the cursor. Either is 0 if there is none. */
+uint32_t browser_subject(const struct browser *browser);
+uint32_t browser_selection(const struct browser *browser);
+
+/* frame.c: draws the title and the last two lines, and returns the rows that are left between them. */
+struct area {
+    int top, height;
+};
+struct area frame_draw(struct browser *browser, const char *title);
+enum style frame_heat_style(double heat);
+
+/* table.c. table_set takes over the rows. */
+void table_set(struct browser *browser, GArray *rows, struct columns columns);
+void table_draw(struct browser *browser, struct area area);
+static inline struct row *table_row(const struct browser *browser, int position)
+{
+    return &g_array_index(browser->table.rows, struct row, position);
+}
+
+/* search.c */
+extern const struct binding search_bindings[];

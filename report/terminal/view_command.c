@@ -1,0 +1,34 @@
+/* mprof view: a profile in the terminal. */
+#include "report/terminal/view_command.h"
+
+#include "report/selection.h"
+#include "report/terminal/browser/browser.h"
+#include "report/terminal/screen.h"
+
+static bool view_profile(const struct selection *selection, char *const *paths, size_t count, GError **error)
+{
+    metric_id metric;
+
+    if (!screen_check("mprof report", error))
+        return false;
+    g_autoptr(Profile) profile = selection_load(selection, paths, count, &metric, error);
+    return profile && browse_profile(profile, metric, error);
+}
+
+static int run(int argc, char **argv, GError **error)
+{
+    g_auto(Selection) selection = {0};
+    int first = command_parse(&view_command, argc, argv, (void *[]){&selection}, error);
+
+    if (first >= 0 && view_profile(&selection, argv + first, argc - first, error))
+        return 0;
+    return command_failure(&view_command, *error);
+}
+
+const struct command view_command = {
+    .name = "view",
+    .operands = "[FILE...]",
+    .summary = "browse a profile in the terminal",
+    .groups = (const struct option_group *const[]){&selection_options, NULL},
+    .run = run,
+};
