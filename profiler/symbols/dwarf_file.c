@@ -67,6 +67,8 @@ static struct dwarf_input *input_of(void *file)
 static int load_section(void *file, section_number number, Dwarf_Small **bytes, int *error)
 {
     struct section *section = &input_of(file)->sections[number];
+    if (!section->contents)
+        return DW_DLV_NO_ENTRY;
     bool is_plain = !section->is_compressed || elf_compress(section->contents, 0, 0) >= 0;
     Elf_Data *data = is_plain ? elf_getdata(section->contents, NULL) : NULL;
     if (!data || !data->d_buf || data->d_size != section->size) {
