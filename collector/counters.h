@@ -8,12 +8,16 @@
 
 /* Calls whose caller or callee is known only at run time. Rows are only added, and are summed by key. */
 struct pair_row {
-    uint64_t from, to; /* 0 in `from`: a free row */
-    int64_t count;
+    uint64_t from; /* the offset in the block of a struct first_seen; 0 in a row that counts nothing */
+    uint64_t to;   /* a run-time address */
+    uint64_t count;
 };
 
 struct counter_head {
     struct agent_thread *thread; /* the agent's own state for the thread */
     uint64_t lost_calls;         /* for want of room in the recording */
-    uint64_t stub_words[30];     /* the counting code's own; a zeroed block has no pair table yet */
+    /* The rest is the counting code's own. */
+    struct pair_row *pair_table;
+    uint64_t unwind_turn;
+    uint64_t unwind_words[2][14];
 };

@@ -1,6 +1,7 @@
 /*
  * A plan: all the changes to one module, worked out by the launcher and carried out by the agent. It is
- * one block of bytes without pointers, so it can lie in the recording and in the cache.
+ * one block of bytes without pointers, so it can lie in the recording and in the cache. Only code in a
+ * module's first 2 GB is changed, so ELF addresses have 32 bits here.
  */
 #pragma once
 
@@ -11,6 +12,8 @@ struct plan_table {
     uint32_t offset, count;
 };
 
+#define PLAN_ROWS(plan, table, type) ((const type *)((const char *)(plan) + (plan)->table.offset))
+
 /* Every entry into a hooked procedure jumps through a cell, with registers and stack as the caller left. */
 struct plan_hook {
     uint32_t role; /* the launcher's word to the agent; nothing to the planner */
@@ -20,10 +23,101 @@ struct plan_hook {
     uint64_t elf_addr;
 };
 
+/* The stub area starts with the addresses of the agent's routines, a word each. */
+enum plan_cell { PLAN_CELL_COUNT_PAIR, PLAN_CELL_PROBE, PLAN_FIXED_CELLS };
+
+/* Code that the edits fall in, which the loader maps readable and executable. */
+struct plan_segment {
+    uint32_t elf_addr, size;
+};
+
+/* Overwrites `size` bytes and then, unless stub_offset is 0, a displacement that leads there. */
+struct plan_edit {
+    uint32_t elf_addr;
+    uint32_t stub_offset;
+    uint8_t size;
+    uint8_t bytes[7];
+};
+
+/* From stub_offset up to the next row, the stub area stands in for the program at elf_addr. */
+struct plan_place {
+    uint32_t stub_offset;
+    uint32_t elf_addr;
+    uint16_t stack_bytes; /* that the stub has pushed */
+    uint16_t is_copy;     /* the program's own instructions, byte for byte; otherwise mprof's */
+};
+
+/* Each thread's counter for a site that can lead anywhere: the first address seen, and its count. */
+struct first_seen {
+    uint64_t runtime_addr, count;
+};
+
+enum site_kind {
+    SITE_DIRECT,  /* `target` is the callee's ELF address; the counter is one word */
+    SITE_IMPORT,  /* `target` is a row of `imports`; the counter is one word */
+    SITE_POINTER, /* the counter is a struct first_seen, and other callees are in the pair table */
+    SITE_MISSED,  /* a call through a pointer that had no room for a probe */
+};
+
+/* A call or a tail jump. In address order. */
+struct plan_site {
+    uint32_t elf_addr;
+    uint32_t target;
+    uint32_t counter; /* from the module's counter_offset */
+    uint8_t length;
+    uint8_t kind;
+    uint16_t is_jump;
+};
+
+/* A slot of the GOT. Its word among the counters holds where the thread's last call through it went. */
+struct plan_import {
+    uint32_t name; /* an offset into `names` */
+    uint32_t counter;
+};
+
+#define PLAN_NO_COUNTER UINT32_MAX
+
+enum procedure_doubt {
+    DOUBT_NONE,
+    DOUBT_NO_ROOM,     /* it may be called from anywhere, and its entry cannot hold a jump */
+    DOUBT_UNSAFE_CODE, /* likewise, and its code is not understood well enough to move */
+};
+
+/* In address order. */
+struct plan_procedure {
+    uint32_t elf_addr;
+    /* A struct first_seen of return addresses, for all arrivals but those from direct sites. */
+    uint32_t entry_counter;
+    uint16_t doubt;
+    uint16_t has_blind_jump; /* it may leave by a tail jump that is not counted */
+};
+
+/* Why a module has no counters although they were asked for. */
+enum plan_refusal { REFUSAL_NONE, REFUSAL_NO_CODE, REFUSAL_USES_GS, REFUSAL_GO, REFUSAL_ODD_CODE };
+
 /* Offsets are into the stub area, which the agent maps within reach of the module's code. */
 struct plan {
     uint32_t size;          /* of the whole plan */
     uint32_t stub_size;     /* of the stub area */
     uint32_t counter_bytes; /* that each thread needs for this module */
-    struct plan_table hooks;
+    uint32_t refusal;
+    uint32_t checksum; /* of the bytes that the edits overwrite */
+    struct plan_table hooks, segments, edits, places;
+    struct plan_table stubs; /* bytes, as if the stub area were at ELF address 0 */
+    /* Offsets of the 32-bit fields in the stubs that lead to the module, and that name counters. */
+    struct plan_table module_fields, counter_fields;
+    struct plan_table sites, imports, names, procedures;
+    struct plan_table probes; /* the 32-bit words of those that were placed */
 };
+
+static inline uint32_t plan_edit_size(const struct plan_edit *edit)
+{
+    return edit->size + (edit->stub_offset ? sizeof(int32_t) : 0);
+}
+
+static inline uint32_t plan_checksum_add(uint32_t checksum, const struct plan_edit *edit, const uint8_t *old)
+{
+    for (uint32_t i = 0; i < plan_edit_size(edit); i++)
+        checksum = checksum * 31 + old[i];
+    return checksum;
+}

@@ -9,11 +9,48 @@ struct hook_request {
     uint32_t role;
 };
 
+/* The places where a probe can go. Probes at one address run in this order. */
+enum point_kind {
+    POINT_AFTER_CALL,   /* at the return address of a library call; a jump there may run it too */
+    POINT_ENTRY,        /* once a call, by any route, with the return address on top of the stack */
+    POINT_INSTRUCTION,  /* before it */
+    POINT_RETURN,       /* before it */
+    POINT_SWITCH,       /* before an indirect jump that is not known to leave the procedure */
+    POINT_TAIL_JUMP,    /* before it, and only if it is taken */
+    POINT_LIBRARY_CALL, /* through the PLT or GOT, with the return address already pushed */
+    POINT_TAKEN,        /* on one way out of a conditional branch that stays in the procedure */
+    POINT_NOT_TAKEN,
+    POINT_KINDS,
+};
+
+struct point {
+    enum point_kind kind;
+    uint64_t procedure_addr; /* the entry, also for a .cold part */
+    uint64_t elf_addr;       /* of the instruction; for POINT_AFTER_CALL, of the call */
+    uint32_t length;
+    uint64_t target_addr;  /* of a direct branch or tail jump, or 0 */
+    const char *symbol;    /* that a call or tail jump imports ("" for the module's own ifunc), or NULL */
+    const uint32_t *cases; /* the ELF addresses in a switch's table, if that was found */
+    size_t case_count;
+};
+
+/*
+ * A probe moves the stack pointer down by PROBE_GUARD_BYTES, pushes its word, and calls
+ * patch_site.probe_addr, which must keep every register and the flags and end in a plain return.
+ */
+enum { PROBE_GUARD_BYTES = 128 };
+
 struct plan_request {
     bool count_calls; /* without it only the hooked procedures are decoded, which must take under 2 ms */
     bool is_program;
     const struct hook_request *hooks; /* one that cannot be placed safely is left out of the plan */
     size_t hook_count;
+    /*
+     * For tracing, or NULL. Asked once about every point, in address order: returns a word below 2^31 for
+     * its probe, or 0 for none. The plan lists the words that were placed.
+     */
+    uint32_t (*probe_word)(const struct point *point, void *tracer);
+    void *tracer;
 };
 
 /* Always gives a plan, at worst one that changes nothing and says why. Free it with g_free. */

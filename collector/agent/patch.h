@@ -14,9 +14,13 @@ struct patch_site {
     /* Called for each hook before anything can run it; returns where the hook's cell is to lead. */
     uint64_t (*bind_hook)(const struct plan_hook *hook, uint64_t original_addr, void *binder);
     void *binder;
+    uint64_t probe_addr; /* the routine that the plan's probes call, if it has any */
 };
 
-/* Changes all or nothing. The stub area is plan->stub_size bytes at *stub_addr, for the caller to unmap. */
+/*
+ * Changes all or nothing. The stub area is plan->stub_size bytes at *stub_addr, for the caller to unmap.
+ * A plan that changes nothing has a stub_size of 0, and gets the address 0.
+ */
 enum patch_result patch_apply(const struct plan *plan, const struct patch_site *site, uint64_t *stub_addr);
 
 /*

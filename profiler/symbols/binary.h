@@ -15,6 +15,7 @@ struct code_range {
     uint64_t owner_addr;  /* the procedure's entry: differs from elf_addr for a .cold part */
     bool is_plt;          /* a linker's stub; `symbol` is the one it leads to, when that is known */
     bool is_ifunc;        /* a resolver that picks the implementation of `symbol` */
+    bool is_label;        /* its symbol has no type, so it may be data in the text */
     bool has_unwind_data; /* as compilers' output has */
 };
 

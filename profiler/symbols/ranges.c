@@ -88,6 +88,7 @@ static GArray *symbol_ranges(struct binary *binary, const GArray *stubs, const G
             .symbol = symbol.name,
             .owner_addr = binary_cold_owner(binary, symbol.elf_addr),
             .is_ifunc = symbol.is_ifunc,
+            .is_label = symbol.is_label,
         };
         append_nested(ranges, range, sized_end);
         if (symbol.size)

@@ -1,0 +1,13 @@
+/* The thread's pair table, which takes what a stub's own counter cannot. Safe in a handler. */
+#pragma once
+
+#include <stdint.h>
+
+/*
+ * For stubs, which push a run-time address and then the offset of a struct first_seen. It pops both, and
+ * keeps every register but the flags.
+ */
+void count_pair(void);
+
+/* What count_pair calls when its first guesses fail. */
+void count_pair_slowly(uint64_t from, uint64_t to);

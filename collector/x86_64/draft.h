@@ -1,0 +1,62 @@
+/* A plan in the making: first what to count, hook and probe is chosen, and then the stubs are written. */
+#pragma once
+
+#include "collector/planner.h"
+#include "collector/x86_64/assembler.h"
+#include "collector/x86_64/mover.h"
+#include "collector/x86_64/transfer.h"
+
+/* What a stub does when the address is not the first that its counter saw. */
+struct miss {
+    uint32_t elf_addr, stack_bytes, guard_bytes;
+    uint32_t counter, resume_offset;
+    int reg; /* the number of the one that holds the address */
+};
+
+struct draft {
+    const struct plan_request *request;
+    struct code *code;
+    struct mover *mover;
+    bool counts_calls;
+    GHashTable *probe_words; /* by probe_key */
+    struct assembler out;
+    GArray *misses; /* the rare ends of stubs, which are written last */
+    GHashTable *import_rows;
+    /* As in a plan: */
+    GArray *hooks, *edits, *sites, *imports, *names, *procedures, *probes;
+    uint32_t counter_bytes, checksum;
+};
+
+/* The ways into a moved instruction besides its door. They differ at an entry. */
+enum way_in {
+    WAY_COUNTED = 1, /* for a call that its site has counted */
+    WAY_COPY,        /* past everything that belongs to a call */
+    WAY_MISS,        /* not one of them: the label of a stub's rare end, by its number */
+};
+
+static inline uint64_t label_of(uint32_t elf_addr, enum way_in way)
+{
+    return (uint64_t)elf_addr << 3 | way;
+}
+
+static inline void *probe_key(const struct insn *insn, enum point_kind kind)
+{
+    return GSIZE_TO_POINTER((uint64_t)insn->addr * POINT_KINDS + kind);
+}
+
+/* choose_counts.c and choose_probes.c */
+void draft_choose_counts(struct draft *draft);
+void draft_choose_probes(struct draft *draft);
+bool draft_has_probe(const struct draft *draft, const struct insn *insn, enum point_kind kind);
+
+/* stubs.c */
+void draft_write_stubs(struct draft *draft);
+
+/* counting_code.c. Each adds the counter to the plan's tables, and keeps every register. */
+void emit_site_count(struct draft *draft, const struct piece *piece, const struct insn *insn,
+                     const struct transfer *transfer);
+/* Returns the counter. */
+uint32_t emit_entry_count(struct draft *draft);
+void emit_misses(struct draft *draft);
+/* Jumps to where an indirect call or jump leads. */
+void emit_indirect_jump(struct draft *draft, const struct piece *piece, const struct insn *insn);

@@ -1,0 +1,264 @@
+/* Writing the stubs and the copies of moved instructions, in address order, and the edits that lead there. */
+#include "collector/x86_64/draft.h"
+
+enum {
+    WORD = sizeof(uint64_t),
+    STUB_ALIGNMENT = 16,
+    OPCODE_CALL = 0xe8,
+    OPCODE_JUMP = 0xe9,
+    OPCODE_SHORT_JUMP = 0xeb,
+    OPCODE_SHORT_BRANCH = 0x70,
+    OPCODE_BRANCH = 0x80, /* after 0x0f */
+    PREFIX_IGNORED = 0x2e,
+};
+
+static void add_edit(struct draft *draft, struct plan_edit edit)
+{
+    const uint8_t *old = binary_bytes(draft->code->binary, edit.elf_addr, plan_edit_size(&edit));
+    draft->checksum = plan_checksum_add(draft->checksum, &edit, old);
+    g_array_append_val(draft->edits, edit);
+}
+
+static void emit_probe(struct draft *draft, const struct insn *insn, enum point_kind kind)
+{
+    struct assembler *out = &draft->out;
+    if (!draft_has_probe(draft, insn, kind))
+        return;
+    emit_stack_change(out, PROBE_GUARD_BYTES);
+    EMIT(out, "\x68"); /* push word */
+    emit_u32(out, GPOINTER_TO_UINT(g_hash_table_lookup(draft->probe_words, probe_key(insn, kind))));
+    assembler_pushed(out, WORD);
+    EMIT(out, "\xff\x15"); /* call [cell] */
+    emit_to_offset(out, PLAN_CELL_PROBE * WORD);
+    emit_stack_change(out, -PROBE_GUARD_BYTES - WORD);
+}
+
+static void emit_jump_to_module(struct assembler *out, uint32_t elf_addr)
+{
+    EMIT(out, "\xe9");
+    emit_to_module(out, elf_addr);
+}
+
+/* The displacement of a direct call or jump. Only a door counts, hooks and probes a call. */
+static void emit_target(struct draft *draft, const struct piece *piece, const struct insn *insn)
+{
+    const struct insn *target = code_insn_at(draft->code, piece, insn->target);
+    const struct piece *callee = code_procedure_at(draft->code, insn->target);
+    if (target && (target->marks & MARK_MOVED) && !insn_is_call(insn) && (!callee || callee == piece->owner))
+        emit_to_label(&draft->out, label_of(insn->target, WAY_COPY));
+    else
+        emit_to_module(&draft->out, insn->target);
+}
+
+/* All that happens once a call has pushed its return address, or a jump is sure to be taken. */
+static void emit_departure(struct draft *draft, const struct piece *piece, const struct insn *insn)
+{
+    struct assembler *out = &draft->out;
+    struct transfer transfer = transfer_of(draft->code, piece, insn);
+    bool is_counted = insn->marks & MARK_COUNTED;
+    emit_probe(draft, insn, POINT_TAIL_JUMP);
+    emit_probe(draft, insn, POINT_LIBRARY_CALL);
+    emit_probe(draft, insn, POINT_TAKEN);
+    if (is_counted)
+        emit_site_count(draft, piece, insn, &transfer);
+
+    if (transfer.callee && is_counted && (transfer.callee->first->marks & MARK_MOVED)) {
+        EMIT(out, "\xe9");
+        emit_to_label(out, label_of(transfer.callee->addr, WAY_COUNTED));
+    } else if (transfer.callee) {
+        emit_jump_to_module(out, transfer.callee->addr);
+    } else if (transfer.exists && transfer.kind == SITE_IMPORT && !transfer.stub_addr) {
+        EMIT(out, "\xff\x25"); /* jmp [slot] */
+        emit_to_module(out, transfer.slot_addr);
+    } else if (insn->kind == INSN_INDIRECT_CALL || insn->kind == INSN_INDIRECT_JUMP) {
+        emit_indirect_jump(draft, piece, insn);
+    } else {
+        EMIT(out, "\xe9");
+        emit_target(draft, piece, insn);
+    }
+}
+
+static bool needs_departure(const struct draft *draft, const struct insn *insn)
+{
+    return (insn->marks & MARK_COUNTED) || draft_has_probe(draft, insn, POINT_TAIL_JUMP) ||
+           draft_has_probe(draft, insn, POINT_LIBRARY_CALL) || draft_has_probe(draft, insn, POINT_TAKEN);
+}
+
+/* The instruction keeps its length, and so a call keeps its return address. */
+static void redirect_in_place(struct draft *draft, const struct piece *piece, const struct insn *insn)
+{
+    emit_alignment(&draft->out, STUB_ALIGNMENT);
+    struct plan_edit edit = {insn->addr, assembler_offset(&draft->out), insn->length - sizeof(int32_t), {0}};
+    if (insn->kind == INSN_INDIRECT_CALL || insn->kind == INSN_INDIRECT_JUMP) {
+        memset(edit.bytes, PREFIX_IGNORED, edit.size);
+        edit.bytes[edit.size - 1] = insn_is_call(insn) ? OPCODE_CALL : OPCODE_JUMP;
+    } else {
+        edit.elf_addr += edit.size;
+        edit.size = 0;
+    }
+    add_edit(draft, edit);
+    assembler_stand_in(&draft->out, insn->addr, insn_is_call(insn) ? WORD : 0);
+    emit_departure(draft, piece, insn);
+}
+
+static void emit_faked_call(struct draft *draft, const struct piece *piece, const struct insn *insn)
+{
+    struct assembler *out = &draft->out;
+    for (int i = 0; i < 2; i++) {
+        EMIT(out, "\x50"); /* push rax */
+        assembler_pushed(out, WORD);
+    }
+    EMIT(out, "\x48\x8d\x05"); /* lea rax, [return address] */
+    emit_to_module(out, insn_end(insn));
+    EMIT(out, "\x48\x89\x44\x24\x08\x58"); /* mov [rsp + 8], rax; pop rax */
+    assembler_pushed(out, -WORD);
+    emit_departure(draft, piece, insn);
+}
+
+static void emit_branch(struct draft *draft, const struct piece *piece, const struct insn *insn)
+{
+    struct assembler *out = &draft->out;
+    uint8_t condition = insn_bytes(piece, insn)[insn->field - 1] & 0x0f;
+    if (needs_departure(draft, insn)) {
+        emit_bytes(out, (uint8_t[]){OPCODE_SHORT_BRANCH | (condition ^ 1), 0}, 2);
+        uint32_t start = assembler_offset(out);
+        emit_departure(draft, piece, insn);
+        out->has_failed |= assembler_offset(out) - start > INT8_MAX;
+        out->stubs->data[start - 1] = assembler_offset(out) - start;
+    } else {
+        emit_bytes(out, (uint8_t[]){0x0f, OPCODE_BRANCH | condition}, 2);
+        emit_target(draft, piece, insn);
+    }
+    assembler_stand_in(out, insn_end(insn), 0);
+    emit_probe(draft, insn, POINT_NOT_TAKEN);
+}
+
+static void emit_copy(struct assembler *out, const struct piece *piece, const struct insn *insn)
+{
+    uint32_t start = assembler_offset(out);
+    assembler_start_copy(out, insn->addr);
+    emit_bytes(out, insn_bytes(piece, insn), insn->length);
+    if (insn->field)
+        assembler_aim_at_module(out, start + insn->field, insn->target);
+}
+
+static void emit_spent(struct draft *draft, const struct piece *piece, const struct insn *insn)
+{
+    if (insn_is_call(insn))
+        emit_faked_call(draft, piece, insn);
+    else if (insn->kind == INSN_BRANCH)
+        emit_branch(draft, piece, insn);
+    else if (insn->kind == INSN_JUMP || needs_departure(draft, insn))
+        emit_departure(draft, piece, insn);
+    else
+        emit_copy(&draft->out, piece, insn);
+
+    bool runs_on = insn + 1 < piece->limit && (insn[1].marks & MARK_MOVED);
+    if (insn_falls_through(insn) && !insn_is_call(insn) && !runs_on) {
+        assembler_stand_in(&draft->out, insn + 1 < piece->limit ? insn_end(insn) : insn->addr, 0);
+        emit_jump_to_module(&draft->out, insn_end(insn));
+    }
+}
+
+static void emit_kept(struct draft *draft, const struct piece *piece, const struct insn *insn)
+{
+    if ((insn->marks & MARK_COUNTED) && !transfer_fits_in_place(insn)) {
+        struct transfer transfer = transfer_of(draft->code, piece, insn);
+        emit_site_count(draft, piece, insn, &transfer);
+    }
+    emit_jump_to_module(&draft->out, insn->addr);
+}
+
+static void open_door(struct draft *draft, const struct insn *insn)
+{
+    if (!(insn[-1].marks & MARK_SPENT))
+        emit_alignment(&draft->out, STUB_ALIGNMENT);
+    uint32_t island = mover_island(draft->mover, insn);
+    if (island)
+        add_edit(draft, (struct plan_edit){insn->addr,
+                                           0,
+                                           SHORT_JUMP_BYTES,
+                                           {OPCODE_SHORT_JUMP, island - insn->addr - SHORT_JUMP_BYTES}});
+    add_edit(draft, (struct plan_edit){
+                        island ? island : insn->addr, assembler_offset(&draft->out), 1, {OPCODE_JUMP}});
+}
+
+static void emit_hook(struct draft *draft, const struct piece *procedure)
+{
+    for (guint i = 0; i < draft->hooks->len; i++) {
+        struct plan_hook *hook = &g_array_index(draft->hooks, struct plan_hook, i);
+        if (hook->elf_addr != procedure->addr)
+            continue;
+        EMIT(&draft->out, "\xff\x25"); /* jmp [cell] */
+        emit_to_offset(&draft->out, hook->cell_offset);
+        hook->original_offset = assembler_offset(&draft->out);
+    }
+}
+
+static void emit_entry(struct draft *draft, const struct piece *procedure)
+{
+    if (procedure->counts_entries)
+        g_array_index(draft->procedures, struct plan_procedure, draft->procedures->len - 1).entry_counter =
+            emit_entry_count(draft);
+    assembler_set_label(&draft->out, label_of(procedure->addr, WAY_COUNTED));
+    emit_probe(draft, procedure->first, POINT_ENTRY);
+    emit_hook(draft, procedure);
+}
+
+static void emit_moved(struct draft *draft, const struct piece *piece, const struct insn *insn)
+{
+    if (mover_is_door(insn))
+        open_door(draft, insn);
+    assembler_stand_in(&draft->out, insn->addr, 0);
+    emit_probe(draft, insn - 1, POINT_AFTER_CALL);
+    if (piece->is_procedure && insn == piece->first)
+        emit_entry(draft, piece);
+    assembler_set_label(&draft->out, label_of(insn->addr, WAY_COPY));
+    emit_probe(draft, insn, POINT_INSTRUCTION);
+    emit_probe(draft, insn, POINT_RETURN);
+    emit_probe(draft, insn, POINT_SWITCH);
+    if (insn->marks & MARK_SPENT)
+        emit_spent(draft, piece, insn);
+    else
+        emit_kept(draft, piece, insn);
+}
+
+static void list_procedure(struct draft *draft, const struct piece *piece)
+{
+    struct plan_procedure procedure = {piece->addr, PLAN_NO_COUNTER, DOUBT_NONE, piece->has_blind_jump};
+    if (piece->is_taken && !piece->counts_entries)
+        procedure.doubt = piece->first->marks & MARK_REACHED ? DOUBT_NO_ROOM : DOUBT_UNSAFE_CODE;
+    g_array_append_val(draft->procedures, procedure);
+}
+
+static void list_missed_call(struct draft *draft, const struct insn *insn)
+{
+    struct plan_site site = {insn->addr, .length = insn->length, .kind = SITE_MISSED};
+    g_array_append_val(draft->sites, site);
+}
+
+static void write_piece(struct draft *draft, const struct piece *piece)
+{
+    if (draft->counts_calls && piece->is_procedure)
+        list_procedure(draft, piece);
+    FOR_EACH_INSN (insn, piece) {
+        if (insn->marks & MARK_MOVED)
+            emit_moved(draft, piece, insn);
+        if (insn->kind < INSN_JUMP)
+            continue;
+        if (!(insn->marks & MARK_SPENT) && transfer_fits_in_place(insn) && needs_departure(draft, insn))
+            redirect_in_place(draft, piece, insn);
+        if (draft->counts_calls && insn->kind == INSN_INDIRECT_CALL && !(insn->marks & MARK_COUNTED))
+            list_missed_call(draft, insn);
+    }
+}
+
+void draft_write_stubs(struct draft *draft)
+{
+    for (guint cell = 0; cell < PLAN_FIXED_CELLS + draft->hooks->len; cell++)
+        emit_bytes(&draft->out, &(uint64_t){0}, WORD);
+    FOR_EACH_PIECE (piece, draft->code)
+        write_piece(draft, piece);
+    emit_misses(draft);
+    assembler_finish(&draft->out);
+}
