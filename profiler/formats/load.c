@@ -1,6 +1,7 @@
 #include "profiler/formats/load.h"
 
 #include "profiler/formats/format.h"
+#include "profiler/formats/mercury/files.h"
 
 #include <elf.h>
 
@@ -30,11 +31,30 @@ struct path_list {
     const char *program; /* the last executable among those passed */
 };
 
+/* One of Mercury's files stands for its folder, and `Prof.*` in the shell names the one run several times. */
+static struct profile *load_mercury_run(struct path_list *paths, GError **error)
+{
+    const char *path = *paths->next;
+    g_autofree char *folder = g_path_get_dirname(path);
+    struct profile *profile = mercury_load(&(struct mercury_files){.folder = folder}, error);
+
+    paths->next += mercury_count_files_of_run(paths->next, paths->end - paths->next);
+    if (profile)
+        mercury_prefer_file(profile, path);
+    return profile;
+}
+
 /* Reads the next file that is not a program. */
 static struct profile *load_next(struct path_list *paths, GError **error)
 {
     while (paths->next < paths->end) {
+        if (mercury_is_usual_file(*paths->next))
+            return load_mercury_run(paths, error);
+
         const char *path = *paths->next++;
+        if (mercury_has_files(path))
+            return mercury_load(&(struct mercury_files){.folder = path}, error);
+
         g_autoptr(Input) input = open_path(path, error);
 
         if (!input)
@@ -60,6 +80,8 @@ static struct profile *load_default(GError **error)
         g_autoptr(Input) input = input_open(DEFAULT_PROFILE_PATH, error);
         return input ? format_read(input, error) : NULL;
     }
+    if (mercury_has_files(NULL))
+        return mercury_load(&(struct mercury_files){0}, error);
     g_set_error(error, MPROF_ERROR, ERROR_INPUT,
                 "there is no " DEFAULT_PROFILE_PATH
                 " here; make one with 'mprof run PROGRAM', or name a file");

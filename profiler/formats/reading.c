@@ -89,6 +89,13 @@ struct metric reading_metric(const char *name, const char *unit)
     return (struct metric){.name = name, .unit = unit, .scale = 1};
 }
 
+const char *reading_string(struct profile *profile, struct span text)
+{
+    g_autofree char *copy = span_dup(text);
+
+    return profile_string(profile, copy);
+}
+
 procedure_id reading_add_procedure(struct profile *profile, struct procedure procedure)
 {
     g_autofree char *name = demangle(procedure.symbol);

@@ -25,6 +25,9 @@ const char *reading_base_name(const char *path);
 /* A foreign metric. Any unit of time, such as "ms" or "nanoseconds", becomes seconds and a scale. */
 struct metric reading_metric(const char *name, const char *unit);
 
+/* The profile's own copy of the text. */
+const char *reading_string(struct profile *profile, struct span text);
+
 /* A procedure with this symbol, demangled for its name. */
 procedure_id reading_add_procedure(struct profile *profile, struct procedure procedure);
 

@@ -1,4 +1,4 @@
-#include "profiler/formats/mercury_names.h"
+#include "profiler/formats/mercury/names.h"
 
 #include "profiler/formats/span.h"
 

@@ -1,0 +1,319 @@
+/* Finds the tables among a report's lines. Whatever stands before, between and after them is passed over. */
+#include "profiler/formats/archive/archive.h"
+
+#include "profiler/formats/archive/header.h"
+#include "profiler/formats/reading.h"
+
+#include <inttypes.h>
+
+enum section { OUTSIDE, PROVENANCE, FLAT_PROFILE, CALL_GRAPH, LISTING };
+
+#define NO_ENTRY UINT32_MAX
+
+struct scanner {
+    struct input *input;
+    struct profile *profile;
+    struct printed_report report;
+    GHashTable *positions; /* from a printed index to 1 + its entry's position */
+    enum section section;
+    bool has_flat_rows, follows_flat_row, at_next_report;
+    /* The call graph's present entry, between two lines of dashes: */
+    GArray *parents;     /* its rows so far, until its main row says whose they are */
+    uint32_t open_entry; /* from then on; NO_ENTRY before */
+    guint first_child_arc;
+    /* The last line that may have given the sampling period. The heads, which come next, confirm its unit. */
+    double period;
+    char period_unit[16];
+};
+
+static bool has_title(const struct scanner *scanner)
+{
+    return *scanner->report.header.metric != '\0';
+}
+
+static struct row kept(struct scanner *scanner, struct row row)
+{
+    row.name = span_of(g_string_chunk_insert_len(scanner->report.names, row.name.at, span_length(row.name)));
+    return row;
+}
+
+static uint32_t find_entry(const struct scanner *scanner, int64_t index)
+{
+    return GPOINTER_TO_UINT(g_hash_table_lookup(scanner->positions, GSIZE_TO_POINTER(index))) - 1;
+}
+
+static uint32_t entry_position(struct scanner *scanner, int64_t index)
+{
+    uint32_t position = find_entry(scanner, index);
+
+    if (position == NO_ENTRY) {
+        position = printed_add_entry(&scanner->report);
+        g_hash_table_insert(scanner->positions, GSIZE_TO_POINTER(index), GUINT_TO_POINTER(position + 1));
+    }
+    return position;
+}
+
+static uint32_t note_mention(struct scanner *scanner, const struct row *row)
+{
+    uint32_t position = entry_position(scanner, row->index);
+    struct row *mention = &printed_entry(&scanner->report, position)->mention;
+
+    if (!row_is_printed(mention)) {
+        mention->name = kept(scanner, *row).name;
+        mention->cycle = row->cycle;
+    }
+    return position;
+}
+
+/* For an entry that is cut off, a member's row, or that of its only caller, has its figures all the same. */
+static void note_figures(struct row *mention, const struct row *row, bool is_member)
+{
+    if (is_member || (row->cycle == 0 && row->total_calls != NOT_PRINTED)) {
+        mention->calls = is_member ? row->calls : row->total_calls;
+        mention->self_calls = row->self_calls;
+    }
+    if (is_member || (row->cycle == 0 && row->calls > 0 && row->calls == row->total_calls)) {
+        mention->self = row->self;
+        mention->descendants = row->descendants;
+    }
+}
+
+static void add_arc(struct scanner *scanner, uint32_t caller, uint32_t callee, const struct row *row,
+                    bool under_caller)
+{
+    struct printed_arc arc = {caller, callee, under_caller, row->calls, row->self, row->descendants};
+
+    g_array_append_val(scanner->report.arcs, arc);
+}
+
+static void take_relative(struct scanner *scanner, const struct row *row)
+{
+    if (scanner->open_entry == NO_ENTRY) {
+        struct row parent = kept(scanner, *row);
+        g_array_append_val(scanner->parents, parent);
+        return;
+    }
+    uint32_t child = note_mention(scanner, row);
+    bool is_member = span_is_empty(printed_entry(&scanner->report, scanner->open_entry)->graph_row.name);
+
+    note_figures(&printed_entry(&scanner->report, child)->mention, row, is_member);
+    if (!is_member)
+        add_arc(scanner, scanner->open_entry, child, row, true);
+}
+
+static void close_entry(struct scanner *scanner)
+{
+    g_array_set_size(scanner->parents, 0);
+    scanner->open_entry = NO_ENTRY;
+}
+
+static void take_entry(struct scanner *scanner, const struct row *row)
+{
+    uint32_t position = entry_position(scanner, row->index);
+    GArray *arcs = scanner->report.arcs;
+
+    if (row_is_printed(&printed_entry(&scanner->report, position)->graph_row)) {
+        scanner->at_next_report = true;
+        return;
+    }
+    if (scanner->open_entry != NO_ENTRY && arcs->len > scanner->first_child_arc) {
+        g_array_set_size(arcs, scanner->first_child_arc);
+        profile_warn(scanner->profile, "",
+                     "dashes are missing between the report's entries, so one's children cannot be told from "
+                     "the next one's parents; those arcs are left out");
+    }
+    printed_entry(&scanner->report, position)->graph_row = kept(scanner, *row);
+    for (guint i = 0; i < scanner->parents->len && !span_is_empty(row->name); i++) {
+        const struct row *parent = &g_array_index(scanner->parents, struct row, i);
+        add_arc(scanner, note_mention(scanner, parent), position, parent, false);
+    }
+    close_entry(scanner);
+    scanner->section = CALL_GRAPH;
+    scanner->open_entry = position;
+    scanner->first_child_arc = arcs->len;
+}
+
+static void take_flat_row(struct scanner *scanner, const struct row *row)
+{
+    struct row copy = kept(scanner, *row);
+
+    scanner->has_flat_rows = true;
+    if (row->index == NOT_PRINTED) {
+        g_array_append_val(scanner->report.loose_rows, copy);
+        return;
+    }
+    uint32_t position = entry_position(scanner, row->index);
+    struct printed_entry *entry = printed_entry(&scanner->report, position);
+    scanner->report.header.bsd_layout = true;
+    if (row_is_printed(&entry->flat_row))
+        input_skip_line(scanner->input);
+    else
+        entry->flat_row = copy;
+}
+
+static void take_listed(struct scanner *scanner, const struct row *row)
+{
+    uint32_t position = find_entry(scanner, row->index);
+
+    if (position != NO_ENTRY)
+        printed_entry(&scanner->report, position)->full_name = kept(scanner, *row).name.at;
+}
+
+static void begin_section(struct scanner *scanner, enum section section)
+{
+    close_entry(scanner);
+    scanner->section = section;
+}
+
+static void take_title(struct scanner *scanner, struct span metric)
+{
+    if (scanner->has_flat_rows || scanner->report.entries->len > 0) {
+        scanner->at_next_report = true;
+        return;
+    }
+    scanner->report.header.metric = reading_string(scanner->profile, metric);
+    begin_section(scanner, PROVENANCE);
+}
+
+static void take_flat_heads(struct scanner *scanner, const struct flat_heads *heads)
+{
+    struct printed_header *header = &scanner->report.header;
+
+    if (scanner->has_flat_rows) {
+        scanner->at_next_report = true;
+        return;
+    }
+    header->unit = reading_string(scanner->profile, heads->unit);
+    header->per_call_scale = heads->per_call_scale;
+    if (!has_title(scanner) && g_str_has_prefix(scanner->period_unit, header->unit))
+        header->period = scanner->period;
+    begin_section(scanner, FLAT_PROFILE);
+}
+
+static bool take_heading(struct scanner *scanner, struct span line)
+{
+    struct printed_header *header = &scanner->report.header;
+    bool heads_flat_rows = scanner->section == FLAT_PROFILE && !scanner->has_flat_rows;
+    struct flat_heads heads;
+    struct span metric;
+
+    if (header_parse_title(line, &metric)) {
+        take_title(scanner, metric);
+    } else if (header_parse_flat_heads(line, &heads)) {
+        take_flat_heads(scanner, &heads);
+    } else if (header_is_graph_heads(line)) {
+        header->bsd_layout = true;
+        begin_section(scanner, CALL_GRAPH);
+    } else if (span_equals(line, "alphabetic listing:")) {
+        header->has_listing = true;
+        begin_section(scanner, LISTING);
+    } else {
+        return header_parse_multiple(line,
+                                     heads_flat_rows ? &header->flat_multiple : &header->graph_multiple);
+    }
+    return true;
+}
+
+static bool take_row(struct scanner *scanner, struct span line)
+{
+    bool any_name = has_title(scanner);
+    struct row row;
+
+    if (scanner->section == LISTING) {
+        if (!row_parse_listed(line, &row))
+            return false;
+        take_listed(scanner, &row);
+    } else if (scanner->section == FLAT_PROFILE && row_parse_flat(line, any_name, &row)) {
+        take_flat_row(scanner, &row);
+        scanner->follows_flat_row = true;
+    } else if (row_parse_entry(line, any_name, &row)) {
+        take_entry(scanner, &row);
+    } else if ((!any_name || scanner->section == CALL_GRAPH) && row_parse_relative(line, any_name, &row)) {
+        take_relative(scanner, &row);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool is_separator(struct span line)
+{
+    return span_length(line) >= 3 && strspn(line.at, "-.") >= span_length(line);
+}
+
+/* "<spontaneous>", in any language. */
+static bool is_no_parent(struct span line)
+{
+    return span_take(&line, "<") && span_drop(&line, ">");
+}
+
+static void take_other_line(struct scanner *scanner, struct span line, bool within_table)
+{
+    struct span unit;
+
+    if (scanner->section >= FLAT_PROFILE && (within_table || row_is_likely(line))) {
+        input_skip_line(scanner->input);
+    } else if (header_parse_period(line, &scanner->period, &unit)) {
+        g_snprintf(scanner->period_unit, sizeof scanner->period_unit, "%.*s", SPAN_ARGS(unit));
+    }
+}
+
+static void take_line(struct scanner *scanner, struct span line)
+{
+    bool within_table = scanner->follows_flat_row || scanner->open_entry != NO_ENTRY;
+
+    scanner->follows_flat_row = false;
+    if (span_is_empty(line) || is_no_parent(line))
+        return;
+    if (scanner->section == PROVENANCE &&
+        header_take_provenance(&scanner->report.header, line, scanner->profile))
+        return;
+    if (is_separator(line))
+        close_entry(scanner);
+    else if (!take_row(scanner, line) && !take_heading(scanner, line))
+        take_other_line(scanner, line, within_table);
+}
+
+static bool read_archive(struct input *input, struct profile *profile, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct printed_entry));
+    g_autoptr(GArray) arcs = g_array_new(false, false, sizeof(struct printed_arc));
+    g_autoptr(GArray) loose_rows = g_array_new(false, false, sizeof(struct row));
+    g_autoptr(GArray) parents = g_array_new(false, false, sizeof(struct row));
+    g_autoptr(GStringChunk) names = g_string_chunk_new(1 << 16);
+    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
+    struct scanner scanner = {
+        .input = input,
+        .profile = profile,
+        .report = {header_blank(), entries, arcs, loose_rows, .names = names},
+        .positions = positions,
+        .parents = parents,
+        .open_entry = NO_ENTRY,
+    };
+    struct span line;
+
+    while (!scanner.at_next_report && input_line(input, &line))
+        take_line(&scanner, span_trim(line));
+    if (scanner.at_next_report)
+        profile_warn(profile, "", "%s:%" PRIu64 ": another report begins here; only the first is read",
+                     input_name(input), input_line_number(input));
+    printed_settle(&scanner.report);
+    printed_warn_of_gaps(&scanner.report, profile);
+    printed_to_profile(&scanner.report, profile);
+    return true;
+}
+
+static bool recognise(struct span head)
+{
+    struct span line, metric;
+    struct flat_heads heads;
+    struct row row;
+
+    while (span_take_line(&head, &line))
+        if (header_parse_title(line, &metric) || header_parse_flat_heads(line, &heads) ||
+            header_is_graph_heads(line) || row_parse_entry(line, false, &row))
+            return true;
+    return false;
+}
+
+const struct format archive_format = {"text report", recognise, read_archive};
