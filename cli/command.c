@@ -124,7 +124,8 @@ static bool take_options(const struct parser *parser, int argc, char **argv, GEr
         if (code == -1)
             return true;
 
-        const struct known_option *known = find_option(parser, code);
+        /* Mercury's profiler also gives its help for -?, which getopt takes for an unknown option. */
+        const struct known_option *known = find_option(parser, code == '?' && optopt == '?' ? 'h' : code);
         if (!known)
             return refuse_option(parser, word, error);
         if (!known->group->take(known->settings, known->spec - known->group->options, optarg, error))

@@ -1,8 +1,11 @@
 /* `mprof report`: its options, and the table of output formats. */
 #include "cli/output.h"
 #include "report/export.h"
+#include "report/gprof.h"
+#include "report/mercury_options.h"
 #include "report/report.h"
 #include "report/selection.h"
+#include "report/snapshots.h"
 
 #include <unistd.h>
 
@@ -10,10 +13,17 @@
 static const struct report_format formats[] = {
     {"text", report_write_text, .needs_graph = true, .paged = true},
     {"json", report_write_json, .needs_graph = true},
+    {"gprof", report_write_gprof, .needs_graph = true, .paged = true},
     {"pprof", report_write_pprof, .binary = true},
 };
-#define FORMAT_NAMES "text|json|pprof"
+#define FORMAT_NAMES "text|json|gprof|pprof"
 #define SORT_NAMES "cost|name"
+
+/* What -s writes in place of the format of the same name. */
+static const struct report_format snapshot_formats[] = {
+    {"text", report_write_snapshots_text, .paged = true},
+    {"json", report_write_snapshots_json, .paged = false},
+};
 
 struct settings {
     struct report_layout layout;
@@ -65,6 +75,17 @@ static bool take(void *data, size_t index, const char *value, GError **error)
     return taken;
 }
 
+static bool choose_snapshot_format(struct settings *settings, GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(snapshot_formats); i++) {
+        if (g_str_equal(snapshot_formats[i].name, settings->format->name)) {
+            settings->format = &snapshot_formats[i];
+            return true;
+        }
+    }
+    return misused(error, "snapshots are written as text or json, not as %s", settings->format->name);
+}
+
 static bool check_output(const struct settings *settings, GError **error)
 {
     if (settings->format->binary && !settings->output_path && isatty(STDOUT_FILENO))
@@ -93,12 +114,15 @@ static bool parse_and_report(int argc, char **argv, GError **error)
 {
     struct settings settings = {.format = &formats[0]};
     g_auto(Selection) selection = {0};
+    struct mercury_settings mercury = {.layout = &settings.layout, .selection = &selection};
     metric_id metric = NO_METRIC;
-    int first = command_parse(&report_command, argc, argv, (void *[]){&settings, &selection}, error);
+    int first =
+        command_parse(&report_command, argc, argv, (void *[]){&settings, &selection, &mercury}, error);
 
-    if (first < 0 || !check_output(&settings, error))
+    if (first < 0 || (settings.layout.snapshots && !choose_snapshot_format(&settings, error)) ||
+        !check_output(&settings, error))
         return false;
-    g_autoptr(Profile) profile = selection_load(&selection, argv + first, argc - first, &metric, error);
+    g_autoptr(Profile) profile = mercury_settings_load(&mercury, argv + first, argc - first, &metric, error);
     return profile && write_report(&settings, profile, metric, error);
 }
 
@@ -113,6 +137,7 @@ const struct command report_command = {
     .name = "report",
     .operands = "[FILE...]",
     .summary = "show where the time, calls and memory went",
-    .groups = (const struct option_group *const[]){&report_options, &selection_options, NULL},
+    .groups =
+        (const struct option_group *const[]){&report_options, &selection_options, &mercury_options, NULL},
     .run = run,
 };

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "profiler/callgraph.h"
+#include "profiler/snapshots.h"
 
 #include <stdio.h>
 
@@ -12,6 +13,8 @@ struct report_layout {
     bool call_graph, brief;
     bool sort_by_name; /* parents and children */
     uint32_t top;      /* how many entries and flat rows to show; 0 for all */
+    bool snapshots;    /* in place of the profile */
+    struct snapshot_grouping grouping;
 };
 
 struct report {
