@@ -72,6 +72,19 @@ struct profile *profile_new(void)
     return profile;
 }
 
+struct profile *profile_borrow(const struct profile *original)
+{
+    struct profile *profile = g_memdup2(original, sizeof *original);
+
+    profile->index = g_new0(struct profile_index, 1);
+    profile->index->strings = g_string_chunk_new(1 << 10);
+#define COPY_TABLE(type) profile->type##s = g_array_copy(original->type##s);
+    INDEXED_TABLES(COPY_TABLE)
+    COPY_TABLE(entry_cost)
+    profile->snapshot_labels = g_ptr_array_copy(original->snapshot_labels, NULL, NULL);
+    return profile;
+}
+
 void profile_free(struct profile *profile)
 {
     if (!profile)

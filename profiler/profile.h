@@ -194,6 +194,9 @@ void profile_free(struct profile *profile);
 typedef struct profile Profile;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 
+/* A copy with the same ids, to be narrowed. It shares the original's strings, so must not outlive it. */
+struct profile *profile_borrow(const struct profile *original);
+
 /* The profile's own copy of a string, NULL taken as "". Equal strings get equal pointers. */
 const char *profile_string(struct profile *profile, const char *text);
 
