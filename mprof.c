@@ -1,13 +1,14 @@
 /* The table of commands. */
 #include "cli/dispatch.h"
 #include "collector/events_command.h"
+#include "report/diff/comparison.h"
 #include "report/graphviz/command.h"
 #include "report/report.h"
 #include "report/terminal/view_command.h"
 
 /* In the order that --help lists them. */
 static const struct command *const commands[] = {
-    &report_command, &graph_command, &view_command, &events_command, NULL,
+    &report_command, &diff_command, &graph_command, &view_command, &events_command, NULL,
 };
 
 int main(int argc, char **argv)

@@ -19,3 +19,6 @@ struct filter {
  * what could not be narrowed exactly. Ids stay valid; rows that nothing refers to any more remain.
  */
 bool filter_apply(struct profile *profile, const struct filter *filter, GError **error);
+
+/* Makes each procedure a part of into[procedure]. Calls between the parts become recursion. */
+void filter_merge_procedures(struct profile *profile, const procedure_id *into);

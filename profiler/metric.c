@@ -14,6 +14,11 @@ bool metric_is_memory(const struct metric *metric)
     return g_str_equal(metric->unit, "words") || g_str_equal(metric->unit, "cells");
 }
 
+bool metric_counts_samples(const struct metric *metric)
+{
+    return g_str_equal(metric->name, "samples") || g_str_equal(metric->unit, "samples");
+}
+
 double metric_amount(const struct metric *metric, double stored)
 {
     /* 1e-9 is no exact double and 1e9 is, so dividing gives 0.3 where multiplying gives 0.30000000000000004.
@@ -21,6 +26,26 @@ double metric_amount(const struct metric *metric, double stored)
     double divisor = round(1 / metric->scale);
 
     return fabs(divisor * metric->scale - 1) < 1e-14 ? stored / divisor : stored * metric->scale;
+}
+
+char *metric_list(const struct profile *profile)
+{
+    GString *list = g_string_new(profile->metrics->len ? "" : "only call counts");
+
+    for (metric_id id = 0; id < profile->metrics->len; id++)
+        g_string_append_printf(list, "%s%s", id ? ", " : "", profile_metric(profile, id)->name);
+    return g_string_free(list, false);
+}
+
+metric_id metric_default(struct profile *profile)
+{
+    if (profile->metrics->len == 0) {
+        struct metric time = {.name = METRIC_CPU_TIME, .unit = "seconds", .scale = 1};
+
+        profile->default_metric = profile_add_metric(profile, time);
+        profile_warn(profile, time.name, "this profile holds call counts only, and no time");
+    }
+    return profile->default_metric;
 }
 
 static metric_id find_time(const struct profile *profile)
@@ -62,10 +87,8 @@ metric_id metric_choose(const struct profile *profile, const char *name, GError 
 
     if (found != NO_METRIC)
         return found;
-    g_autoptr(GString) held = g_string_new(profile->metrics->len ? "" : "only call counts");
-    for (metric_id id = 0; id < profile->metrics->len; id++)
-        g_string_append_printf(held, "%s%s", id ? ", " : "", profile_metric(profile, id)->name);
+    g_autofree char *held = metric_list(profile);
     g_set_error(error, MPROF_ERROR, ERROR_INPUT, "no %s in this profile%s; it holds %s", name, remedy(name),
-                held->str);
+                held);
     return NO_METRIC;
 }

@@ -8,9 +8,16 @@
 
 bool metric_is_time(const struct metric *metric);
 bool metric_is_memory(const struct metric *metric);
+bool metric_counts_samples(const struct metric *metric);
 
 /* A stored value in the metric's base unit. */
 double metric_amount(const struct metric *metric, double stored);
+
+/* The names of a profile's metrics, for a message: a new string. */
+char *metric_list(const struct profile *profile);
+
+/* The default metric. A profile of calls alone gains an empty one of time, to build a call graph of. */
+metric_id metric_default(struct profile *profile);
 
 /* The metric that `-p NAME` means, or NO_METRIC. */
 metric_id metric_lookup(const struct profile *profile, const char *name);

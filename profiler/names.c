@@ -269,3 +269,10 @@ bool name_matches(const GRegex *pattern, const char *name)
     g_autofree char *bare = name_shorten(original, NAME_BARE);
     return !g_str_equal(bare, name) && g_regex_match(pattern, bare, 0, NULL);
 }
+
+const char *name_of_file(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}

@@ -23,3 +23,6 @@ char *name_without_clone(const char *name);
 
 /* Whether the pattern matches the name in full or bare, so that ^parse$ finds parse(char const*). */
 bool name_matches(const GRegex *pattern, const char *name);
+
+/* The end of a path, after its folders. */
+const char *name_of_file(const char *path);

@@ -72,17 +72,27 @@ struct figure figure_amount(const struct units *units, double amount)
     return figure_fixed(amount * units->amount_scale, 3);
 }
 
-struct figure figure_per_call(const struct units *units, double amount, int64_t calls)
+struct figure figure_significant(double value, int decimals)
 {
-    if (calls <= 0)
-        return (struct figure){0};
-    double value = amount * units->per_call_scale / (double)calls;
-    double digits = fabs(value) * 100;
-    int decimals = 2;
+    double digits = fabs(value) * pow(10, decimals);
 
     for (; digits > 0 && digits < 9.95 && decimals < MAX_DECIMALS; decimals++)
         digits *= 10;
     return figure_fixed(value, decimals);
+}
+
+struct figure figure_signed(struct figure size, double change)
+{
+    struct figure figure = {.text = {change > 0 ? '+' : '-'}, .length = size.length + 1};
+
+    g_strlcat(figure.text, size.text, sizeof figure.text);
+    return change == 0 ? size : figure;
+}
+
+struct figure figure_per_call(const struct units *units, double amount, int64_t calls)
+{
+    return calls > 0 ? figure_significant(amount * units->per_call_scale / (double)calls, 2)
+                     : (struct figure){0};
 }
 
 struct figure figure_share(double amount, double total)

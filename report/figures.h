@@ -22,6 +22,12 @@ struct figure {
 
 struct figure figure_fixed(double value, int decimals);
 
+/* With so many decimals, or as many more as show two significant digits. */
+struct figure figure_significant(double value, int decimals);
+
+/* The figure of a change's size, after the change's sign. No change has none. */
+struct figure figure_signed(struct figure size, double change);
+
 /* An amount in base units as the columns show it, with three decimals. */
 struct figure figure_amount(const struct units *units, double amount);
 

@@ -1,4 +1,5 @@
 /* The report as JSON: the figures of the text, unrounded and in base units. */
+#include "profiler/names.h"
 #include "report/json_stream.h"
 #include "report/report.h"
 #include "report/trust.h"
@@ -35,11 +36,10 @@ static json_t *procedure_row(const struct callgraph *graph, uint32_t index)
     const struct graph_entry *entry = &graph->entries[index];
     const struct procedure *procedure = profile_procedure(graph->profile, entry->procedure);
     const char *path = profile_module(graph->profile, procedure->module)->path;
-    g_autofree char *module = *path ? g_path_get_basename(path) : g_strdup("");
 
     return json_pack("{sI so so so so so sI so so so so sI}", "index", (json_int_t)index, "name",
                      json_of_text(entry->name), "short_name", json_of_text(entry->short_name), "module",
-                     json_of_text(module), "module_path", json_of_text(path), "file",
+                     json_of_text(name_of_file(path)), "module_path", json_of_text(path), "file",
                      json_of_text(procedure->file), "line", (json_int_t)procedure->line, "self",
                      json_of_amount(entry->self), "descendants", json_of_amount(entry->descendants), "calls",
                      json_of_count(entry->calls), "self_calls", json_of_count(entry->self_calls), "cycle",

@@ -98,20 +98,10 @@ static bool take(void *settings, size_t index, const char *value, GError **error
 
 const struct option_group selection_options = {options, take};
 
-static void add_empty_time(struct profile *profile)
-{
-    struct metric time = {.name = METRIC_CPU_TIME, .unit = "seconds", .scale = 1};
-
-    profile->default_metric = profile_add_metric(profile, time);
-    profile_warn(profile, time.name, "this profile holds call counts only, and no time");
-}
-
 bool selection_apply(const struct selection *selection, struct profile *profile, metric_id *metric,
                      GError **error)
 {
-    if (profile->metrics->len == 0 && !selection->metric)
-        add_empty_time(profile);
-    *metric = selection->metric ? metric_choose(profile, selection->metric, error) : profile->default_metric;
+    *metric = selection->metric ? metric_choose(profile, selection->metric, error) : metric_default(profile);
     if (*metric == NO_METRIC)
         return false;
     profile->default_metric = *metric;

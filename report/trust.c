@@ -13,7 +13,7 @@
 /* Below this many samples, a share can be out by more than five points. */
 enum { FEW_SAMPLES = 400 };
 
-G_GNUC_PRINTF(3, 4) static void add_line(GPtrArray *lines, const char *label, const char *format, ...)
+void trust_add_line(GPtrArray *lines, const char *label, const char *format, ...)
 {
     va_list arguments;
 
@@ -61,22 +61,22 @@ static void add_samples(GPtrArray *lines, const struct metric *metric)
     if (metric->sample_count < FEW_SAMPLES)
         g_string_append_printf(text, "; so few that a share may be out by %.0f points",
                                100 / sqrt((double)metric->sample_count));
-    add_line(lines, "samples", "%s", text->str);
+    trust_add_line(lines, "samples", "%s", text->str);
 }
 
 static void add_totals(GPtrArray *lines, const struct callgraph *graph, const struct metric *metric)
 {
     struct units units = units_of(metric);
 
-    add_line(lines, "total", "%s %s", figure_amount(&units, graph->total).text, units.amount);
+    trust_add_line(lines, "total", "%s %s", figure_amount(&units, graph->total).text, units.amount);
     add_samples(lines, metric);
     if (metric->kernel_total > 0)
-        add_line(lines, "kernel", "%s %s charged, of which the profile accounts for %s%%",
-                 figure_amount(&units, metric->kernel_total).text, units.amount,
-                 figure_share(graph->total, metric->kernel_total).text);
+        trust_add_line(lines, "kernel", "%s %s charged, of which the profile accounts for %s%%",
+                       figure_amount(&units, metric->kernel_total).text, units.amount,
+                       figure_share(graph->total, metric->kernel_total).text);
     if (metric->overhead > 0 || metric->kernel_total > 0)
-        add_line(lines, "overhead", "%s %s in mprof's own code, left out of the total",
-                 figure_amount(&units, metric->overhead).text, units.amount);
+        trust_add_line(lines, "overhead", "%s %s in mprof's own code, left out of the total",
+                       figure_amount(&units, metric->overhead).text, units.amount);
 }
 
 static void add_calls(GPtrArray *lines, const struct callgraph *graph)
@@ -86,10 +86,10 @@ static void add_calls(GPtrArray *lines, const struct callgraph *graph)
     for (uint32_t i = 0; i < graph->flat_count; i++)
         known += graph->entries[graph->flat[i]].calls != COUNT_UNKNOWN;
     if (known == 0 && graph->profile->calls->len == 0)
-        add_line(lines, "calls", "not counted");
+        trust_add_line(lines, "calls", "not counted");
     else if (known < graph->flat_count)
-        add_line(lines, "calls", "known for %u of %u procedures, and blank for the rest", known,
-                 graph->flat_count);
+        trust_add_line(lines, "calls", "known for %u of %u procedures, and blank for the rest", known,
+                       graph->flat_count);
 }
 
 static void add_signal(GPtrArray *lines, const struct profile *profile)
@@ -103,8 +103,23 @@ static void add_signal(GPtrArray *lines, const struct profile *profile)
         g_string_printf(place, " in %s", profile_procedure(profile, frame->procedure)->name);
     if (frame->line != 0)
         g_string_append_printf(place, " at %s:%u", frame->file, frame->line);
-    add_line(lines, "ended", "by signal %d (%s)%s", profile->fatal_signal, g_strsignal(profile->fatal_signal),
-             place->str);
+    trust_add_line(lines, "ended", "by signal %d (%s)%s", profile->fatal_signal,
+                   g_strsignal(profile->fatal_signal), place->str);
+}
+
+static bool concerns_calls(const struct warning *warning)
+{
+    return !*warning->topic || g_str_equal(warning->topic, WARNING_CALLS);
+}
+
+GPtrArray *trust_call_warnings(const struct profile *profile)
+{
+    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+
+    for (uint32_t i = 0; i < profile->warnings->len; i++)
+        if (concerns_calls(profile_warning(profile, i)))
+            g_ptr_array_add(warnings, g_strdup(profile_warning(profile, i)->text));
+    return warnings;
 }
 
 GPtrArray *trust_warnings(const struct callgraph *graph)
@@ -117,7 +132,7 @@ GPtrArray *trust_warnings(const struct callgraph *graph)
         const struct warning *warning = profile_warning(profile, i);
         bool is_on_metric = metric_lookup(profile, warning->topic) == graph->metric;
 
-        if (is_on_metric || !*warning->topic || g_str_equal(warning->topic, WARNING_CALLS))
+        if (is_on_metric || concerns_calls(warning))
             g_ptr_array_add(warnings, g_strdup(warning->text));
         metric_has_warning |= is_on_metric;
     }
@@ -134,16 +149,17 @@ GPtrArray *trust_lines(const struct callgraph *graph)
     g_autoptr(GPtrArray) warnings = trust_warnings(graph);
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
 
-    add_line(lines, "version", THIS_VERSION);
+    trust_add_line(lines, "version", THIS_VERSION);
     if (*profile->producer && strcmp(profile->producer, THIS_VERSION) != 0)
-        add_line(lines, "source", "%s", profile->producer);
+        trust_add_line(lines, "source", "%s", profile->producer);
     if (*profile->command)
-        add_line(lines, "command", "%s", profile->command);
+        trust_add_line(lines, "command", "%s", profile->command);
     add_signal(lines, profile);
     add_totals(lines, graph, metric);
-    add_line(lines, "descendents", "%s %s", trust_attribution(metric), explain_attribution(graph, metric));
+    trust_add_line(lines, "descendents", "%s %s", trust_attribution(metric),
+                   explain_attribution(graph, metric));
     add_calls(lines, graph);
     for (uint32_t i = 0; i < warnings->len; i++)
-        add_line(lines, "warning", "%s", (char *)warnings->pdata[i]);
+        trust_add_line(lines, "warning", "%s", (char *)warnings->pdata[i]);
     return lines;
 }

@@ -3,7 +3,6 @@
 #include "profiler/names.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* What is added, in turn, to tell apart procedures with one full name. */
 enum qualifier { BY_FILE_NAME, BY_MODULE_NAME, BY_FILE, BY_MODULE, BY_LINE, BY_ADDRESS, BY_SYMBOL, BY_INDEX };
@@ -58,13 +57,6 @@ static char *propose_shortened(const struct callgraph *graph, uint32_t index, in
     return name_shorten(graph->entries[index].name, detail);
 }
 
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-
-    return slash ? slash + 1 : path;
-}
-
 static char *qualified(const char *name, const char *qualifier)
 {
     return *qualifier ? g_strdup_printf("%s (%s)", name, qualifier) : NULL;
@@ -78,16 +70,16 @@ static char *propose_qualified(const struct callgraph *graph, uint32_t index, in
 
     switch (qualifier) {
     case BY_FILE_NAME:
-        return qualified(name, last_part(procedure->file));
+        return qualified(name, name_of_file(procedure->file));
     case BY_MODULE_NAME:
-        return qualified(name, last_part(module));
+        return qualified(name, name_of_file(module));
     case BY_FILE:
         return qualified(name, procedure->file);
     case BY_MODULE:
         return qualified(name, module);
     case BY_LINE:
         return procedure->line
-                   ? g_strdup_printf("%s (%s:%u)", name, last_part(procedure->file), procedure->line)
+                   ? g_strdup_printf("%s (%s:%u)", name, name_of_file(procedure->file), procedure->line)
                    : NULL;
     case BY_ADDRESS:
         return procedure->elf_addr ? g_strdup_printf("%s (0x%" PRIx64 ")", name, procedure->elf_addr) : NULL;

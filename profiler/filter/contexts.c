@@ -1,8 +1,7 @@
 /* Keeping one process or thread. */
 #include "profiler/error.h"
 #include "profiler/filter/steps.h"
-
-#include <string.h>
+#include "profiler/names.h"
 
 enum { MOST_LISTED = 16 };
 
@@ -34,12 +33,11 @@ static const struct criterion by_thread = {"thread", "threads", identify_thread}
 
 static enum verdict judge(struct identity identity, const char *wanted)
 {
-    const char *slash = strrchr(identity.name, '/');
     guint64 number = 0;
 
     if (!*identity.name && identity.number == 0)
         return NOT_KNOWN;
-    if (g_str_equal(identity.name, wanted) || (slash && g_str_equal(slash + 1, wanted)))
+    if (g_str_equal(identity.name, wanted) || g_str_equal(name_of_file(identity.name), wanted))
         return WANTED;
     return g_ascii_string_to_unsigned(wanted, 10, 1, UINT32_MAX, &number, NULL) && number == identity.number
                ? WANTED

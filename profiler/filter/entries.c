@@ -1,5 +1,6 @@
-/* Making inlined procedures, or source lines, entries of their own. */
+/* Changing what counts as an entry: inlined procedures, source lines, or several procedures as one. */
 #include "profiler/filter/steps.h"
+#include "profiler/names.h"
 
 static char *identity_of(const struct procedure *procedure)
 {
@@ -91,14 +92,26 @@ static procedure_id add_line(struct profile *profile, procedure_id id, const cha
     if (line == 0)
         return id;
     file = *file ? file : procedure.file;
-    g_autofree char *file_name = *file ? g_path_get_basename(file) : g_strdup("?");
-    g_autofree char *name = g_strdup_printf("%s (%s:%u)", procedure.name, file_name, line);
+    g_autofree char *name =
+        g_strdup_printf("%s (%s:%u)", procedure.name, *file ? name_of_file(file) : "?", line);
     if (file != procedure.file || line != procedure.line)
         procedure.coverage = CALLS_UNKNOWN;
     procedure.name = procedure.symbol = name;
     procedure.file = file;
     procedure.line = line;
     return profile_add_procedure(profile, procedure);
+}
+
+static void replace_frames(struct profile *profile, const frame_id *frame_of, const procedure_id *callee_of)
+{
+    uint32_t count = profile->stacks->len;
+    g_autofree stack_id *stack_of = g_new0(stack_id, count);
+
+    for (stack_id id = 1; id < count; id++) {
+        struct stack stack = *profile_stack(profile, id);
+        stack_of[id] = profile_add_stack(profile, stack_of[stack.parent], frame_of[stack.frame]);
+    }
+    filter_regroup(profile, (struct regrouping){stack_of, frame_of, callee_of});
 }
 
 static bool has_lines(const struct profile *profile)
@@ -112,7 +125,6 @@ static bool has_lines(const struct profile *profile)
 void filter_split_lines(struct profile *profile)
 {
     uint32_t procedure_count = profile->procedures->len, frame_count = profile->frames->len;
-    uint32_t stack_count = profile->stacks->len;
 
     if (!has_lines(profile)) {
         profile_warn(profile, "", "--lines changes nothing, since this profile holds no source lines");
@@ -120,7 +132,6 @@ void filter_split_lines(struct profile *profile)
     }
     g_autofree procedure_id *callee_of = g_new0(procedure_id, procedure_count);
     g_autofree frame_id *frame_of = g_new0(frame_id, frame_count);
-    g_autofree stack_id *stack_of = g_new0(stack_id, stack_count);
     for (procedure_id id = 1; id < procedure_count; id++)
         callee_of[id] = add_line(profile, id, "", profile_procedure(profile, id)->line);
     for (frame_id id = 1; id < frame_count; id++) {
@@ -129,10 +140,26 @@ void filter_split_lines(struct profile *profile)
         frame.procedure = add_line(profile, frame.procedure, frame.file, frame.line);
         frame_of[id] = profile_add_frame(profile, frame);
     }
-    for (stack_id id = 1; id < stack_count; id++) {
-        struct stack stack = *profile_stack(profile, id);
-        stack_of[id] = profile_add_stack(profile, stack_of[stack.parent], frame_of[stack.frame]);
-    }
-    filter_regroup(profile, (struct regrouping){stack_of, frame_of, callee_of});
+    replace_frames(profile, frame_of, callee_of);
     g_array_set_size(profile->entry_costs, 0);
+}
+
+void filter_merge_procedures(struct profile *profile, const procedure_id *into)
+{
+    uint32_t frame_count = profile->frames->len;
+    g_autofree frame_id *frame_of = g_new0(frame_id, frame_count);
+
+    for (procedure_id id = 1; id < profile->procedures->len; id++) {
+        struct procedure *whole = profile_procedure(profile, into[id]);
+        whole->coverage = MIN(whole->coverage, profile_procedure(profile, id)->coverage);
+    }
+    for (frame_id id = 1; id < frame_count; id++) {
+        struct frame frame = *profile_frame(profile, id);
+
+        frame.procedure = into[frame.procedure];
+        frame_of[id] = profile_add_frame(profile, frame);
+    }
+    replace_frames(profile, frame_of, into);
+    for (uint32_t i = 0; i < profile->entry_costs->len; i++)
+        profile_entry_cost(profile, i)->procedure = into[profile_entry_cost(profile, i)->procedure];
 }

@@ -26,6 +26,13 @@ static bool is_program(struct input *input)
     return span_take(&head, ELFMAG);
 }
 
+bool profile_load_is_program(const char *path)
+{
+    g_autoptr(Input) input = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? input_open(path, NULL) : NULL;
+
+    return input && is_program(input);
+}
+
 struct path_list {
     char *const *next, *const *end;
     const char *program; /* the last executable among those passed */

@@ -1,0 +1,79 @@
+/* A comparison as JSON, unrounded and in base units. */
+#include "report/diff/comparison.h"
+#include "report/json_stream.h"
+
+static json_t *json_of_figures(struct diff_figures figures)
+{
+    return json_pack("{so so so}", "self", json_of_amount(figures.self), "total",
+                     json_of_amount(figures.total), "calls", json_of_count(figures.calls));
+}
+
+/* Adds "old", "new" and "change" to the object, and returns it. */
+static json_t *with_figures(json_t *object, const struct diff_figures figures[DIFF_AGES])
+{
+    json_t *change =
+        json_pack("{so so so}", "self", json_of_amount(diff_self_change(figures)), "total",
+                  json_of_amount(diff_total_change(figures)), "calls",
+                  diff_knows_calls(figures) ? json_integer(diff_calls_change(figures)) : json_null());
+
+    json_object_set_new(object, "old", json_of_figures(figures[DIFF_OLD]));
+    json_object_set_new(object, "new", json_of_figures(figures[DIFF_NEW]));
+    json_object_set_new(object, "change", change);
+    return object;
+}
+
+static json_t *json_of_arc(const struct diff_arc *arc)
+{
+    if (!arc->caller)
+        return json_null();
+    return with_figures(json_pack("{so so}", "caller", json_of_text(arc->caller->name), "callee",
+                                  json_of_text(arc->callee->name)),
+                        arc->figures);
+}
+
+static json_t *json_of_side(const struct comparison *comparison, enum diff_age age)
+{
+    return json_pack("{so so so}", "file", json_of_text(comparison->labels[age]), "command",
+                     json_of_text(comparison->diff->graphs[age]->profile->command), "total",
+                     json_of_amount(comparison->diff->totals[age]));
+}
+
+static json_t *head_of(const struct comparison *comparison)
+{
+    const struct diff *diff = comparison->diff;
+    g_autoptr(GPtrArray) warnings = comparison_warnings(comparison);
+    g_autoptr(GPtrArray) regressions = comparison_regressions(comparison);
+
+    return json_pack("{si so so so so so so so so so so}", "format_version", REPORT_JSON_VERSION, "profile",
+                     json_of_text(diff->metric.name), "unit", json_of_text(diff->metric.unit), "old",
+                     json_of_side(comparison, DIFF_OLD), "new", json_of_side(comparison, DIFF_NEW), "change",
+                     json_of_amount(diff->totals[DIFF_NEW] - diff->totals[DIFF_OLD]), "sampling_error",
+                     json_of_amount(diff->error), "fail_above", json_of_amount(comparison->fail_above),
+                     "regressions", json_of_texts(regressions), "warnings", json_of_texts(warnings), "arc",
+                     json_of_arc(&diff->explanation));
+}
+
+static json_t *json_of_row(const struct comparison *comparison, const struct diff_row *row)
+{
+    enum diff_age age = row->entry[DIFF_NEW] ? DIFF_NEW : DIFF_OLD;
+    const struct callgraph *graph = comparison->diff->graphs[age];
+    const char *file = profile_procedure(graph->profile, graph->entries[row->entry[age]].procedure)->file;
+
+    return with_figures(json_pack("{so so ss so sb}", "name", json_of_text(row->name), "file",
+                                  json_of_text(file), "status", comparison_change_word(row->change),
+                                  "sampling_error", json_of_amount(row->error), "regression",
+                                  comparison_is_regression(comparison, row)),
+                        row->figures);
+}
+
+bool comparison_write_json(const struct comparison *comparison, FILE *out, GError **error)
+{
+    struct json_stream stream = json_stream_begin(out, head_of(comparison));
+
+    (void)error;
+    json_stream_array(&stream, "procedures");
+    for (uint32_t i = 0; i < comparison_row_count(comparison); i++)
+        json_stream_row(&stream, json_of_row(comparison, &comparison->diff->rows[i]));
+    json_stream_end(&stream);
+    return true;
+}

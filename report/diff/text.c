@@ -1,0 +1,145 @@
+/* A comparison as text: a summary, then a row for each procedure that changed. */
+#include "cli/output.h"
+#include "report/columns.h"
+#include "report/diff/comparison.h"
+
+#include <math.h>
+
+enum group { SELF, TOTAL, CALLS, GROUPS };
+enum cell { OLD, NEW, CHANGE, CELLS };
+enum { WORD_WIDTH = sizeof "shrank~", GROUP_GAP = 2 };
+
+struct row {
+    struct figure cells[GROUPS][CELLS];
+};
+
+struct table {
+    const struct comparison *comparison;
+    bool shown[GROUPS];
+    size_t widths[GROUPS][CELLS];
+    GString *line;
+    FILE *out;
+};
+
+static void set_amounts(struct figure *cells, const struct comparison *comparison, double old, double new)
+{
+    cells[OLD] = comparison_amount(comparison, old);
+    cells[NEW] = comparison_amount(comparison, new);
+    cells[CHANGE] = comparison_change(comparison, new - old);
+}
+
+static struct row row_of(const struct comparison *comparison, const struct diff_figures figures[DIFF_AGES])
+{
+    const struct diff_figures *old = &figures[DIFF_OLD], *new = &figures[DIFF_NEW];
+    int64_t more_calls = diff_calls_change(figures);
+    struct row row = {0};
+
+    set_amounts(row.cells[SELF], comparison, old->self, new->self);
+    set_amounts(row.cells[TOTAL], comparison, old->total, new->total);
+    row.cells[CALLS][OLD] = figure_count(old->calls);
+    row.cells[CALLS][NEW] = figure_count(new->calls);
+    if (diff_knows_calls(figures))
+        row.cells[CALLS][CHANGE] = figure_signed(figure_count(llabs(more_calls)), (double)more_calls);
+    return row;
+}
+
+static const struct row heads = {{
+    {{.text = "old"}, {.text = "new"}, {.text = "change"}},
+    {{.text = "old"}, {.text = "new"}, {.text = "change"}},
+    {{.text = "old"}, {.text = "new"}, {.text = "change"}},
+}};
+
+static void fit_row(struct table *table, const struct row *row)
+{
+    for (enum group group = 0; group < GROUPS; group++)
+        for (enum cell cell = 0; cell < CELLS; cell++)
+            column_fit(&table->widths[group][cell], row->cells[group][cell].text);
+}
+
+static void fit_columns(struct table *table)
+{
+    const struct diff *diff = table->comparison->diff;
+
+    table->shown[SELF] = table->shown[TOTAL] = !diff->compares_calls;
+    fit_row(table, &heads);
+    for (uint32_t i = 0; i < comparison_row_count(table->comparison); i++) {
+        struct row row = row_of(table->comparison, diff->rows[i].figures);
+
+        fit_row(table, &row);
+        table->shown[CALLS] |= row.cells[CALLS][OLD].length || row.cells[CALLS][NEW].length;
+    }
+}
+
+static void write_row(const struct table *table, const char *word, const struct row *row, const char *name)
+{
+    g_autofree char *printable = output_printable(name);
+
+    column_left(table->line, word, WORD_WIDTH);
+    for (enum group group = 0; group < GROUPS; group++) {
+        if (!table->shown[group])
+            continue;
+        for (enum cell cell = 0; cell < CELLS; cell++)
+            column_right(table->line, row->cells[group][cell].text, table->widths[group][cell]);
+        column_blank(table->line, GROUP_GAP);
+    }
+    g_string_append(table->line, printable);
+    column_end_line(table->line, table->out);
+}
+
+/* Each group's name is centred in a rule above its columns. */
+static void write_group_heads(const struct table *table)
+{
+    static const char *const names[GROUPS] = {" self ", " total ", " calls "};
+    GString *line = table->line;
+
+    column_blank(line, WORD_WIDTH - GROUP_GAP);
+    for (enum group group = 0; group < GROUPS; group++) {
+        const size_t *widths = table->widths[group];
+        size_t rule = widths[OLD] + widths[NEW] + widths[CHANGE] - 1 - strlen(names[group]);
+        g_autofree char *dashes = g_strnfill(rule, '-');
+
+        if (table->shown[group])
+            g_string_append_printf(line, "%*s%.*s%s%s", GROUP_GAP + 1, "", (int)(rule / 2), dashes,
+                                   names[group], dashes + rule / 2);
+    }
+    column_end_line(line, table->out);
+}
+
+static void write_table(const struct comparison *comparison, FILE *out)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    struct table table = {.comparison = comparison, .line = line, .out = out};
+
+    fit_columns(&table);
+    write_group_heads(&table);
+    write_row(&table, "", &heads, "name");
+    for (uint32_t i = 0; i < comparison_row_count(comparison); i++) {
+        const struct diff_row *changed = &comparison->diff->rows[i];
+        double change = fabs(diff_self_change(changed->figures));
+        g_autofree char *word = g_strconcat(comparison_change_word(changed->change),
+                                            change > 0 && change <= changed->error ? "~" : "", NULL);
+        struct row row = row_of(comparison, changed->figures);
+
+        write_row(&table, word, &row, changed->short_name);
+    }
+}
+
+bool comparison_write_text(const struct comparison *comparison, FILE *out, GError **error)
+{
+    const struct diff *diff = comparison->diff;
+    g_autofree char *what = output_printable(diff->metric.name);
+    g_autoptr(GPtrArray) summary = comparison_summary(comparison);
+
+    (void)error;
+    fprintf(out, "*** comparing %s ***\n\n", what);
+    for (guint i = 0; i < summary->len; i++)
+        fprintf(out, "%s\n", (char *)summary->pdata[i]);
+    if (comparison_row_count(comparison) < diff->changed_count)
+        fprintf(out, "shown: the top %u of %u changes\n", comparison->top, diff->changed_count);
+    fputc('\n', out);
+    if (diff->changed_count == 0)
+        fputs("No procedure changed.\n", out);
+    else
+        write_table(comparison, out);
+    return true;
+}
