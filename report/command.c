@@ -14,9 +14,11 @@ static const struct report_format formats[] = {
     {"text", report_write_text, .needs_graph = true, .paged = true},
     {"json", report_write_json, .needs_graph = true},
     {"gprof", report_write_gprof, .needs_graph = true, .paged = true},
+    {"folded", report_write_folded, .needs_graph = false},
+    {"callgrind", report_write_callgrind, .needs_graph = false},
     {"pprof", report_write_pprof, .binary = true},
 };
-#define FORMAT_NAMES "text|json|gprof|pprof"
+#define FORMAT_NAMES "text|json|gprof|folded|callgrind|pprof"
 #define SORT_NAMES "cost|name"
 
 /* What -s writes in place of the format of the same name. */

@@ -1,12 +1,26 @@
 #include "report/export.h"
 
+#include "profiler/formats/callgrind.h"
+#include "profiler/formats/folded.h"
 #include "profiler/formats/pprof.h"
 
-/* The file holds every metric, and opens on the one that was asked for. */
+bool report_write_callgrind(const struct report *report, FILE *out, GError **error)
+{
+    (void)error;
+    callgrind_write(report->profile, report->metric, out);
+    return true;
+}
+
+bool report_write_folded(const struct report *report, FILE *out, GError **error)
+{
+    (void)error;
+    if (profile_metric(report->profile, report->metric)->attribution != ATTRIBUTION_MEASURED)
+        fputs("mprof: this profile has no stacks, so each line is one procedure and its self cost\n", stderr);
+    folded_write(report->profile, report->metric, out);
+    return true;
+}
+
 bool report_write_pprof(const struct report *report, FILE *out, GError **error)
 {
-    struct profile view = *report->profile;
-
-    view.default_metric = report->metric;
-    return pprof_write(&view, out, error);
+    return pprof_write(report->profile, out, error);
 }

@@ -3,4 +3,6 @@
 
 #include "report/report.h"
 
+bool report_write_callgrind(const struct report *report, FILE *out, GError **error);
+bool report_write_folded(const struct report *report, FILE *out, GError **error);
 bool report_write_pprof(const struct report *report, FILE *out, GError **error);

@@ -305,10 +305,15 @@ bool input_line_is_cut(const struct input *input)
     return input->line_is_cut;
 }
 
-void input_skip_line(struct input *input)
+void input_skip_earlier_line(struct input *input, uint64_t number)
 {
     if (input->skipped_count++ == 0)
-        input->first_skipped = input->line_number;
+        input->first_skipped = number;
+}
+
+void input_skip_line(struct input *input)
+{
+    input_skip_earlier_line(input, input->line_number);
 }
 
 bool input_fail(const struct input *input, GError **error, const char *format, ...)

@@ -52,6 +52,7 @@ bool input_line_is_cut(const struct input *input);
 
 /* Counts the line last read among those that made no sense. */
 void input_skip_line(struct input *input);
+void input_skip_earlier_line(struct input *input, uint64_t number);
 
 /* Sets "NAME:LINE: cause", or "NAME: cause" before any line is read, and returns false. */
 bool input_fail(const struct input *input, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -86,6 +86,8 @@ struct metric reading_metric(const char *name, const char *unit)
         if (g_strv_contains(time_units[i].spellings, lower))
             return (struct metric){.name = name, .unit = "seconds", .scale = time_units[i].seconds};
     }
+    if (g_str_has_prefix(unit, "milli") && unit[strlen("milli")])
+        return (struct metric){.name = name, .unit = unit + strlen("milli"), .scale = 1e-3};
     return (struct metric){.name = name, .unit = unit, .scale = 1};
 }
 
@@ -180,7 +182,9 @@ void frame_names_free(struct frame_names *names)
 
 bool reading_within_limits(const struct input *input, const struct profile *profile, GError **error)
 {
-    return profile->stacks->len <= READING_MOST_STACKS ||
-           input_fail(input, error, "too large: it has more than %d distinct call paths",
-                      READING_MOST_STACKS);
+    if (profile->metrics->len > READING_MOST_METRICS)
+        return input_fail(input, error, "too large: it has more than %d metrics", READING_MOST_METRICS);
+    if (profile->stacks->len > READING_MOST_STACKS)
+        return input_fail(input, error, "too large: it has more than %d call paths", READING_MOST_STACKS);
+    return true;
 }

@@ -42,5 +42,5 @@ void frame_names_free(struct frame_names *names);
 typedef struct frame_names FrameNames;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FrameNames, frame_names_free)
 
-/* Fails once a profile has more distinct call paths than any real one. */
+/* Fails once a profile has more metrics or call paths than any real one. */
 bool reading_within_limits(const struct input *input, const struct profile *profile, GError **error);

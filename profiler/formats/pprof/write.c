@@ -3,9 +3,8 @@
 
 #include "profiler/formats/pprof/records.h"
 #include "profiler/formats/pprof/writer.h"
+#include "profiler/formats/writing.h"
 #include "profiler/metric.h"
-
-#include <math.h>
 
 #define CALLS_TYPE "calls"
 
@@ -21,29 +20,14 @@ static Pprof__ValueType value_type(struct writer *writer, const char *name, cons
     return type;
 }
 
-static bool has_fractions(const struct profile *profile, metric_id metric)
-{
-    for (uint32_t i = 0; i < profile->samples->len; i++) {
-        const struct sample *sample = profile_sample(profile, i);
-
-        if (sample->metric == metric &&
-            fmod(metric_amount(profile_metric(profile, metric), sample->value), 1) != 0)
-            return true;
-    }
-    return false;
-}
-
-/* pprof's values are whole numbers, so time is in nanoseconds, and fractions of other units in thousandths.
- */
 static void emit_sample_type(struct writer *writer, metric_id id)
 {
     const struct metric *metric = profile_metric(writer->profile, id);
-    bool is_time = metric_is_time(metric);
-    bool in_thousandths = !is_time && has_fractions(writer->profile, id);
-    g_autofree char *unit = g_strconcat(is_time ? "nano" : in_thousandths ? "milli" : "", metric->unit, NULL);
+    struct whole_unit whole = writing_whole_unit(writer->profile, id);
+    g_autofree char *unit = g_strconcat(whole.prefix, metric->unit, NULL);
     Pprof__ValueType type = value_type(writer, metric->name, unit);
 
-    writer->multipliers[id] = metric_amount(metric, is_time ? 1e9 : in_thousandths ? 1e3 : 1);
+    writer->multipliers[id] = metric_amount(metric, whole.per_base_unit);
     WRITER_EMIT(writer, sample_type, &type);
 
     if (id == writer->profile->default_metric) {
@@ -51,7 +35,7 @@ static void emit_sample_type(struct writer *writer, metric_id id)
 
         part.default_sample_type = type.type;
         part.period_type = &type;
-        part.period = llround(CLAMP(metric->period / metric->scale * writer->multipliers[id], 0, 0x1p62));
+        part.period = writing_whole_number(metric->period * whole.per_base_unit);
         writer_emit(writer, &part);
     }
 }

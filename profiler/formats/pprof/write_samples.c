@@ -1,8 +1,7 @@
 /* pprof's samples: one for each stack and context, with every metric's value, and one for each call site. */
 #include "profiler/formats/pprof/writer.h"
+#include "profiler/formats/writing.h"
 #include "profiler/ordering.h"
-
-#include <math.h>
 
 enum { MOST_LABELS = 5 };
 
@@ -74,7 +73,7 @@ static void emit_draft(struct draft *draft, context_id context)
 static void set_value(struct draft *draft, metric_id metric, double amount)
 {
     double multiplier = draft->writer->multipliers[metric];
-    int64_t value = llround(CLAMP(amount * multiplier, -0x1p62, 0x1p62));
+    int64_t value = writing_whole_number(amount * multiplier);
 
     draft->sample.value[metric] = value;
     if (value == 0 || (double)value / multiplier != amount) {

@@ -4,7 +4,7 @@
 
 static bool is_comment(struct span line)
 {
-    return span_is_empty(line) || span_take(&line, "#") || span_take(&line, "// ");
+    return span_is_empty(line) || span_equals(line, "#") || span_take(&line, "# ") || span_take(&line, "// ");
 }
 
 /* Takes the count off the end of a line, leaving its stack. */

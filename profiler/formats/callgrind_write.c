@@ -1,0 +1,241 @@
+#include "profiler/formats/callgrind.h"
+
+#include "profiler/callgraph.h"
+#include "profiler/formats/writing.h"
+#include "profiler/metric.h"
+#include "profiler/ordering.h"
+
+#include <inttypes.h>
+
+/* One event's cost on a source line of a procedure, or under a call that it makes. */
+struct item {
+    procedure_id procedure;
+    procedure_id callee; /* NO_PROCEDURE for a self cost */
+    uint32_t line;
+    uint32_t column;
+    double cost;
+    int64_t calls;
+};
+
+enum name_kind { OBJECT_NAMES, FILE_NAMES, FUNCTION_NAMES, NAME_KINDS };
+
+struct writer {
+    const struct profile *profile;
+    FILE *out;
+    GArray *items;
+    bool *has_unlisted_calls; /* by procedure */
+    GHashTable *abbreviations[NAME_KINDS];
+    double *costs;   /* by column: of the line being put together */
+    int64_t *totals; /* by column */
+};
+
+static void add_self_costs(struct writer *writer, metric_id metric, uint32_t column, double multiplier)
+{
+    const struct profile *profile = writer->profile;
+
+    for (uint32_t i = 0; i < profile->samples->len; i++) {
+        const struct sample *sample = profile_sample(profile, i);
+        if (sample->metric != metric)
+            continue;
+
+        const struct frame *frame = profile_frame(profile, profile_stack(profile, sample->stack)->frame);
+        const struct procedure *procedure = profile_procedure(profile, frame->procedure);
+        /* callgrind_annotate would show the lines of another file as a function of their own. */
+        struct item item = {
+            .procedure = frame->procedure,
+            .line = frame->file == procedure->file && frame->line != 0 ? frame->line : procedure->line,
+            .column = column,
+            .cost = metric_amount(profile_metric(profile, metric), sample->value) * multiplier,
+        };
+        g_array_append_val(writer->items, item);
+    }
+}
+
+static bool lists_all_calls(const struct graph_entry *entry)
+{
+    uint64_t listed = 0;
+
+    for (uint32_t i = 0; i < entry->parent_count; i++)
+        listed += MAX(entry->parents[i]->calls, 0);
+    return entry->calls != COUNT_UNKNOWN && (uint64_t)entry->calls == listed;
+}
+
+static void add_arcs(struct writer *writer, metric_id metric, uint32_t column, double multiplier)
+{
+    g_autoptr(Callgraph) graph = callgraph_build(writer->profile, metric);
+
+    for (uint32_t i = 0; i < graph->arc_count; i++) {
+        const struct graph_arc *arc = &graph->arcs[i];
+        const struct graph_entry *callee = &graph->entries[arc->callee];
+        struct item item = {
+            .procedure = graph->entries[arc->caller].procedure,
+            .callee = callee->procedure,
+            .column = column,
+            .cost = arc->has_cost ? (arc->self + arc->descendants) * multiplier : 0,
+            .calls = arc->calls,
+        };
+
+        item.line = profile_procedure(writer->profile, item.procedure)->line;
+        g_array_append_val(writer->items, item);
+    }
+    for (uint32_t i = 1; i <= graph->entry_count; i++) {
+        const struct graph_entry *entry = &graph->entries[i];
+
+        if (entry->procedure == NO_PROCEDURE)
+            continue;
+        /* So that every procedure has lines of its own. */
+        struct item item = {.procedure = entry->procedure,
+                            .line = profile_procedure(writer->profile, entry->procedure)->line};
+        g_array_append_val(writer->items, item);
+        writer->has_unlisted_calls[entry->procedure] = !lists_all_calls(entry);
+    }
+}
+
+/* Names the event, and gathers its costs. */
+static void add_event(struct writer *writer, metric_id id, uint32_t column)
+{
+    const struct metric *metric = profile_metric(writer->profile, id);
+    struct whole_unit unit = writing_whole_unit(writer->profile, id);
+    g_autofree char *name = writing_plain_name(metric->name, " (),:");
+    g_autofree char *unit_name = writing_plain_name(metric->unit, " (),:");
+
+    if (metric_is_time(metric))
+        fprintf(writer->out, " %s(ns)", name);
+    else if (*unit.prefix || !*name || !g_str_equal(name, unit_name))
+        fprintf(writer->out, " %s(%s%s)", name, unit.prefix, unit_name);
+    else
+        fprintf(writer->out, " %s", name);
+    add_self_costs(writer, id, column, unit.per_base_unit);
+    add_arcs(writer, id, column, unit.per_base_unit);
+}
+
+static int compare_lines(const void *first, const void *second)
+{
+    const struct item *a = first, *b = second;
+
+    SMALLER_FIRST(a->procedure, b->procedure);
+    SMALLER_FIRST(a->callee, b->callee);
+    SMALLER_FIRST(a->line, b->line);
+    return 0;
+}
+
+static void write_text(const struct writer *writer, const char *before, const char *text)
+{
+    g_autofree char *plain = writing_plain_name(text, "");
+
+    fprintf(writer->out, "%s%s\n", before, plain);
+}
+
+/* A name is spelt out once, and from then on is its number. */
+static void write_name(const struct writer *writer, const char *key, enum name_kind kind, const char *name)
+{
+    GHashTable *numbers = writer->abbreviations[kind];
+    unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, name));
+
+    if (number != 0) {
+        fprintf(writer->out, "%s=(%u)\n", key, number);
+        return;
+    }
+    number = g_hash_table_size(numbers) + 1;
+    g_hash_table_insert(numbers, (char *)name, GUINT_TO_POINTER(number));
+    fprintf(writer->out, "%s=(%u)", key, number);
+    write_text(writer, " ", *name ? name : "???");
+}
+
+static void write_function(const struct writer *writer, procedure_id id, bool is_callee)
+{
+    const struct procedure *procedure = profile_procedure(writer->profile, id);
+
+    write_name(writer, is_callee ? "cob" : "ob", OBJECT_NAMES,
+               profile_module(writer->profile, procedure->module)->path);
+    write_name(writer, is_callee ? "cfi" : "fl", FILE_NAMES, procedure->file);
+    write_name(writer, is_callee ? "cfn" : "fn", FUNCTION_NAMES, procedure->name);
+}
+
+/* callgrind_annotate takes the cost of an arc with no calls for the caller's own, so there is always one. */
+static void write_call(const struct writer *writer, const struct item *item)
+{
+    write_function(writer, item->callee, true);
+    if (item->calls <= 0)
+        fputs(CALLGRIND_UNCOUNTED_ARC "\n", writer->out);
+    fprintf(writer->out, "calls=%" PRId64 " %u\n", MAX(item->calls, 1),
+            profile_procedure(writer->profile, item->callee)->line);
+}
+
+static void write_costs(const struct writer *writer, const struct item *item)
+{
+    fprintf(writer->out, "%u", item->line);
+    for (uint32_t column = 0; column < writer->profile->metrics->len; column++) {
+        int64_t cost = writing_whole_number(writer->costs[column]);
+
+        fprintf(writer->out, " %" PRId64, cost);
+        if (item->callee == NO_PROCEDURE)
+            writer->totals[column] = (int64_t)((uint64_t)writer->totals[column] + (uint64_t)cost);
+        writer->costs[column] = 0;
+    }
+    fputc('\n', writer->out);
+}
+
+static void write_body(const struct writer *writer)
+{
+    const struct item *items = (struct item *)writer->items->data;
+
+    for (uint32_t i = 0; i < writer->items->len; i++) {
+        const struct item *item = &items[i];
+
+        if (i == 0 || items[i - 1].procedure != item->procedure) {
+            fputc('\n', writer->out);
+            write_function(writer, item->procedure, false);
+            if (writer->has_unlisted_calls[item->procedure])
+                fputs(CALLGRIND_UNCOUNTED_CALLERS "\n", writer->out);
+        }
+        writer->costs[item->column] += item->cost;
+        if (i + 1 < writer->items->len && compare_lines(item, item + 1) == 0)
+            continue;
+        if (item->callee != NO_PROCEDURE)
+            write_call(writer, item);
+        write_costs(writer, item);
+    }
+    fputs("\ntotals:", writer->out);
+    for (uint32_t column = 0; column < writer->profile->metrics->len; column++)
+        fprintf(writer->out, " %" PRId64, writer->totals[column]);
+    fputc('\n', writer->out);
+}
+
+static void write_header(const struct writer *writer, metric_id first)
+{
+    const struct profile *profile = writer->profile;
+
+    fputs("# callgrind format\nversion: 1\ncreator: mprof " MPROF_VERSION "\n", writer->out);
+    if (*profile->command)
+        write_text(writer, "cmd: ", profile->command);
+    fputs("desc: Calls: where they were not counted, the count is given as 1\n", writer->out);
+    if (profile_metric(profile, first)->attribution == ATTRIBUTION_ESTIMATED)
+        write_text(writer, CALLGRIND_WARNING, "the costs of calls were estimated from their counts");
+    for (uint32_t i = 0; i < profile->warnings->len; i++)
+        write_text(writer, CALLGRIND_WARNING, profile_warning(profile, i)->text);
+    fputs("positions: line\nevents:", writer->out);
+}
+
+void callgrind_write(const struct profile *profile, metric_id first, FILE *out)
+{
+    g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(struct item));
+    g_autofree bool *has_unlisted_calls = g_new0(bool, profile->procedures->len);
+    g_autoptr(GHashTable) objects = g_hash_table_new(NULL, NULL), files = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
+    g_autofree double *costs = g_new0(double, profile->metrics->len);
+    g_autofree int64_t *totals = g_new0(int64_t, profile->metrics->len);
+    struct writer writer = {profile, out,   items, has_unlisted_calls, {objects, files, functions},
+                            costs,   totals};
+    uint32_t column = 0;
+
+    write_header(&writer, first);
+    add_event(&writer, first, column++);
+    for (metric_id id = 0; id < profile->metrics->len; id++) {
+        if (id != first)
+            add_event(&writer, id, column++);
+    }
+    fputc('\n', out);
+    g_array_sort(items, compare_lines);
+    write_body(&writer);
+}

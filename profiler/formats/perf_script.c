@@ -1,0 +1,316 @@
+#include "profiler/formats/perf_script.h"
+
+#include "profiler/formats/perf_lines.h"
+#include "profiler/formats/reading.h"
+
+#define SAMPLES_METRIC "samples"
+
+/* A frame whose module may not be known until its caller has been read. */
+struct listed_frame {
+    uint64_t address;
+    size_t symbol_start, symbol_end; /* in the reader's `symbols` */
+    module_id module;
+    const char *file;
+    uint32_t line;
+};
+
+struct pending_sample {
+    bool open;
+    bool expects_stack;     /* its heading is not indented, as those of samples on one line are */
+    bool frame_on_heading;  /* what was taken for a frame is a tracepoint's field if a stack follows */
+    uint64_t doubtful_line; /* of a heading that is one only if a stack follows */
+    metric_id metric;
+    double weight;
+    context_id context;
+};
+
+struct reader {
+    struct input *input;
+    struct profile *profile;
+    struct frame_names *names;
+    GHashTable *events; /* from an event as it is spelt to its metric */
+    GArray *frames;     /* of the pending sample, top first */
+    GString *symbols;
+    GString *module_path; /* the last one seen, which the next frame mostly shares */
+    module_id module;
+    struct pending_sample sample;
+};
+
+static metric_id add_samples_metric(struct profile *profile)
+{
+    return profile_add_metric(profile, reading_metric(SAMPLES_METRIC, "samples"));
+}
+
+static metric_id metric_of(struct reader *reader, const struct perf_heading *heading)
+{
+    g_autofree char *spelling = span_is_empty(heading->event) ? g_strdup("period") : span_dup(heading->event);
+    void *known;
+
+    if (span_is_empty(heading->event) && heading->period == 0)
+        return NO_METRIC;
+    if (g_hash_table_lookup_extended(reader->events, spelling, NULL, &known))
+        return GPOINTER_TO_UINT(known);
+
+    g_autofree char *plain = span_dup(perf_plain_event(span_of(spelling)));
+    bool is_clock = g_str_equal(plain, "cpu-clock") || g_str_equal(plain, "task-clock");
+    const char *name = profile_find_metric(reader->profile, plain) == NO_METRIC ? plain : spelling;
+    const char *unit = heading->period == 0 ? "samples" : is_clock ? "ns" : "events";
+    metric_id metric = profile_add_metric(reader->profile, reading_metric(name, unit));
+
+    g_hash_table_insert(reader->events, g_steal_pointer(&spelling), GUINT_TO_POINTER(metric));
+    return metric;
+}
+
+static context_id context_of(struct profile *profile, const struct perf_heading *heading)
+{
+    g_autofree char *command = span_dup(heading->command);
+
+    return profile_add_context(profile, (struct context){command, command, heading->pid, heading->tid, -1});
+}
+
+static module_id module_at(struct reader *reader, struct span path)
+{
+    if (span_is_empty(path) || span_equals(path, "[unknown]"))
+        return NO_MODULE;
+    if (!span_equals(path, reader->module_path->str)) {
+        g_string_append_len(g_string_truncate(reader->module_path, 0), path.at, span_length(path));
+        reader->module =
+            profile_add_module(reader->profile, (struct module){.path = reader->module_path->str});
+    }
+    return reader->module;
+}
+
+static void list_frame(struct reader *reader, const struct perf_frame *frame)
+{
+    struct listed_frame listed = {
+        .address = frame->address,
+        .symbol_start = reader->symbols->len,
+        .symbol_end = reader->symbols->len + span_length(frame->symbol),
+        .module = module_at(reader, frame->module),
+    };
+
+    g_string_append_len(reader->symbols, frame->symbol.at, span_length(frame->symbol));
+    g_array_append_val(reader->frames, listed);
+}
+
+static frame_id add_frame(struct reader *reader, const struct listed_frame *listed)
+{
+    struct span symbol = {reader->symbols->str + listed->symbol_start,
+                          reader->symbols->str + listed->symbol_end};
+
+    if (!listed->file)
+        return frame_names_find(reader->names, symbol, listed->module);
+
+    struct procedure declared = {.module = listed->module, .file = listed->file};
+    struct frame frame = {
+        .procedure = frame_names_procedure(reader->names, symbol, declared),
+        .file = listed->file,
+        .line = listed->line,
+    };
+    return profile_add_frame(reader->profile, frame);
+}
+
+static stack_id listed_stack(struct reader *reader)
+{
+    struct listed_frame *frames = (struct listed_frame *)reader->frames->data;
+    stack_id stack = EMPTY_STACK;
+
+    for (guint i = reader->frames->len; i-- > 0;) {
+        /* An inlined function has the address of the frame below it, and no module of its own. */
+        if (frames[i].module == NO_MODULE && stack != EMPTY_STACK &&
+            frames[i].address == frames[i + 1].address)
+            frames[i].module = frames[i + 1].module;
+        stack = profile_add_stack(reader->profile, stack, add_frame(reader, &frames[i]));
+    }
+    return stack;
+}
+
+static void add_sample(struct reader *reader)
+{
+    const struct pending_sample *pending = &reader->sample;
+    struct profile *profile = reader->profile;
+    struct sample sample = {pending->metric, listed_stack(reader), pending->context, pending->weight};
+
+    if (sample.metric != NO_METRIC) {
+        profile_add_sample(profile, sample);
+        profile_metric(profile, sample.metric)->sample_count++;
+    }
+    sample.metric = add_samples_metric(profile);
+    sample.value = 1;
+    profile_add_sample(profile, sample);
+    profile_metric(profile, sample.metric)->sample_count++;
+}
+
+static void close_sample(struct reader *reader)
+{
+    if (reader->sample.doubtful_line != 0 && reader->frames->len == 0)
+        input_skip_earlier_line(reader->input, reader->sample.doubtful_line);
+    else if (reader->sample.open)
+        add_sample(reader);
+    reader->sample = (struct pending_sample){.metric = NO_METRIC};
+    g_array_set_size(reader->frames, 0);
+    g_string_truncate(reader->symbols, 0);
+}
+
+static void open_sample(struct reader *reader, const struct perf_heading *heading, bool certain,
+                        bool indented)
+{
+    struct span event = heading->event, rest = heading->rest;
+    struct perf_frame frame;
+
+    close_sample(reader);
+    if (span_take(&event, "PERF_RECORD_") || span_take(&rest, "PERF_RECORD_")) {
+        if (span_take(&event, "LOST") || span_take(&rest, "LOST"))
+            profile_warn(reader->profile, "", "%s: perf lost samples while it recorded",
+                         input_name(reader->input));
+        return;
+    }
+    reader->sample = (struct pending_sample){
+        .open = true,
+        .expects_stack = !indented,
+        .frame_on_heading = certain && perf_parse_frame(rest, &frame),
+        .doubtful_line = certain ? 0 : input_line_number(reader->input),
+        .metric = certain ? metric_of(reader, heading) : NO_METRIC,
+        .weight = (double)MAX(heading->period, 1),
+        .context = context_of(reader->profile, heading),
+    };
+    if (reader->sample.frame_on_heading)
+        list_frame(reader, &frame);
+}
+
+static bool read_frame(struct reader *reader, struct span line)
+{
+    struct perf_frame frame;
+
+    if (!perf_parse_frame(line, &frame))
+        return false;
+    if (reader->sample.frame_on_heading)
+        g_array_set_size(reader->frames, 0);
+    reader->sample.frame_on_heading = false;
+    reader->sample.open = true;
+    list_frame(reader, &frame);
+    return true;
+}
+
+static bool read_source(struct reader *reader, struct span line)
+{
+    struct span file;
+    uint32_t number;
+
+    if (reader->frames->len == 0 || !perf_parse_source(line, &file, &number))
+        return false;
+
+    struct listed_frame *frame = &g_array_index(reader->frames, struct listed_frame, reader->frames->len - 1);
+    g_autofree char *path = span_dup(file);
+    frame->file = profile_string(reader->profile, path);
+    frame->line = number;
+    return true;
+}
+
+static void read_comment(struct reader *reader, struct span line)
+{
+    if (span_take(&line, " cmdline : ")) {
+        g_autofree char *command = span_dup(line);
+        reader->profile->command = profile_string(reader->profile, command);
+    }
+}
+
+static bool names_a_module(const struct perf_frame *frame)
+{
+    return !span_is_empty(frame->module) && strchr("/[", *frame->module.at);
+}
+
+/* A command such as "dd" looks like an address, and a symbol such as "Stub: call" like an event. */
+static void read_line(struct reader *reader, struct span line)
+{
+    bool indented = g_ascii_isspace(*line.at);
+    struct perf_heading heading;
+    struct perf_frame frame;
+
+    if (*line.at == '\t' && read_frame(reader, line))
+        return;
+
+    bool certain = perf_parse_heading(line, &heading);
+    if (certain && (heading.has_time || !indented || !reader->sample.expects_stack))
+        open_sample(reader, &heading, true, indented);
+    else if (!indented && !(perf_parse_frame(line, &frame) && names_a_module(&frame)))
+        open_sample(reader, &heading, false, false);
+    else if (!read_frame(reader, line) && !read_source(reader, line))
+        input_skip_line(reader->input);
+}
+
+static void note_periods(struct profile *profile)
+{
+    for (uint32_t i = 0; i < profile->samples->len; i++) {
+        const struct sample *sample = profile_sample(profile, i);
+        struct metric *metric = profile_metric(profile, sample->metric);
+
+        metric->period += sample->value * metric->scale / (double)metric->sample_count;
+    }
+}
+
+static bool read_lines(struct reader *reader, GError **error)
+{
+    struct span line;
+
+    while (input_line(reader->input, &line)) {
+        if (span_is_empty(line))
+            close_sample(reader);
+        else if (span_take(&line, "#"))
+            read_comment(reader, line);
+        else
+            read_line(reader, line);
+        if (!reading_within_limits(reader->input, reader->profile, error))
+            return false;
+    }
+    close_sample(reader);
+    add_samples_metric(reader->profile);
+    note_periods(reader->profile);
+    if (g_hash_table_size(reader->events) > 1)
+        profile_warn(reader->profile, SAMPLES_METRIC, "the samples of several events are counted together");
+    return true;
+}
+
+static bool read_perf_script(struct input *input, struct profile *profile, GError **error)
+{
+    g_autoptr(FrameNames) names = frame_names_new(profile);
+    g_autoptr(GHashTable) events = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct listed_frame));
+    g_autoptr(GString) symbols = g_string_new(NULL), module_path = g_string_new(NULL);
+    struct reader reader = {input,  profile, names,       events,
+                            frames, symbols, module_path, .sample.metric = NO_METRIC};
+
+    return read_lines(&reader, error);
+}
+
+/* perf puts a tab before a frame, and pads its address to 16 columns. */
+static bool has_layout_of_frame(struct span line)
+{
+    enum { ADDRESS_END = 17 };
+    const char *start = line.at;
+
+    return *start == '\t' && span_take_word(&line).end - start == ADDRESS_END;
+}
+
+static bool recognise(struct span head)
+{
+    bool after_heading = false;
+    struct perf_heading heading;
+    struct perf_frame frame;
+    struct span line;
+
+    while (span_take_line(&head, &line)) {
+        if (span_take(&line, "# perf version :") || span_take(&line, "# captured on"))
+            return true;
+        if (perf_parse_frame(line, &frame) && g_ascii_isspace(*line.at) &&
+            (after_heading || names_a_module(&frame) || has_layout_of_frame(line)))
+            return true;
+        after_heading = perf_parse_heading(line, &heading);
+        if (after_heading && perf_parse_frame(heading.rest, &frame) &&
+            (names_a_module(&frame) || (heading.has_time && heading.tid != 0)))
+            return true;
+    }
+    return false;
+}
+
+const struct format perf_script_format = {"perf script", recognise, read_perf_script};
