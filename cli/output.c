@@ -221,6 +221,13 @@ bool output_check(const char *path, GError **error)
 
 char *output_printable(const char *text)
 {
+    size_t plain = 0;
+
+    while (g_ascii_isprint(text[plain]))
+        plain++;
+    if (!text[plain])
+        return g_strdup(text);
+
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     GString *printable = g_string_sized_new(strlen(valid));
 

@@ -32,23 +32,23 @@ struct units units_of(const struct metric *metric)
 }
 
 /* printf's exact conversion of doubles would take most of the time of a large report. */
-static struct figure from_digits(uint64_t digits, int decimals, bool negative)
+static inline struct figure from_digits(uint64_t digits, int decimals, bool negative)
 {
     struct figure figure;
-    char reversed[sizeof figure.text];
-    int length = 0;
+    int places = 1;
 
-    for (int place = 0; digits > 0 || place <= decimals; place++, digits /= 10) {
+    for (uint64_t power = 10; places <= decimals || (places < 20 && power <= digits); power *= 10)
+        places++;
+    figure.length = negative + places + (decimals > 0);
+    char *at = figure.text + figure.length;
+    *at = '\0';
+    for (int place = 0; place < places; place++, digits /= 10) {
         if (place == decimals && decimals > 0)
-            reversed[length++] = '.';
-        reversed[length++] = (char)('0' + digits % 10);
+            *--at = '.';
+        *--at = (char)('0' + digits % 10);
     }
     if (negative)
-        reversed[length++] = '-';
-    for (int i = 0; i < length; i++)
-        figure.text[i] = reversed[length - 1 - i];
-    figure.text[length] = '\0';
-    figure.length = length;
+        *--at = '-';
     return figure;
 }
 

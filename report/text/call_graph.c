@@ -56,26 +56,48 @@ static void fit_columns(struct table *table)
     table->index_width = MAX(table->index_width, figure_count(graph->entry_count).length + strlen("[] "));
 }
 
+static size_t width_before_counts(const struct table *table)
+{
+    return table->index_width + table->share_width + table->self_width + table->descendants_width;
+}
+
+static size_t width_before_names(const struct table *table)
+{
+    return width_before_counts(table) + table->called_width + table->total_width;
+}
+
+/* A row starts as blanks, and its figures are put over them. Each column is wide enough for all of its own.
+ */
+static void start_relative_row(const struct table *table)
+{
+    column_blank(table->page->line, width_before_names(table) + RELATIVE_INDENT);
+}
+
+static void put_ending_at(const struct table *table, size_t end, struct figure figure)
+{
+    memcpy(table->page->line->str + end - figure.length, figure.text, figure.length);
+}
+
 static void put_costs(const struct table *table, double self, double descendants)
 {
-    const struct page *page = table->page;
+    size_t end = width_before_counts(table);
 
-    column_right(page->line, figure_amount(&page->units, self).text, table->self_width);
-    column_right(page->line, figure_amount(&page->units, descendants).text, table->descendants_width);
+    put_ending_at(table, end - table->descendants_width, figure_amount(&table->page->units, self));
+    put_ending_at(table, end, figure_amount(&table->page->units, descendants));
 }
 
 /* "12+5" or "2/12". Without its first count, the second would be taken for it. */
 static void put_counts(const struct table *table, int64_t first, char sign, int64_t second)
 {
-    GString *line = table->page->line;
+    size_t middle = width_before_counts(table) + table->called_width;
 
-    column_right(line, figure_count(first).text, table->called_width);
-    if (first == COUNT_UNKNOWN || second == COUNT_UNKNOWN) {
-        column_blank(line, table->total_width);
-        return;
+    put_ending_at(table, middle, figure_count(first));
+    if (first != COUNT_UNKNOWN && second != COUNT_UNKNOWN) {
+        struct figure figure = figure_count(second);
+
+        table->page->line->str[middle] = sign;
+        put_ending_at(table, middle + 1 + figure.length, figure);
     }
-    g_string_append_c(line, sign);
-    column_left(line, figure_count(second).text, table->total_width - 1);
 }
 
 static void put_entry_figures(const struct table *table, const struct graph_entry *entry)
@@ -88,37 +110,32 @@ static void write_main_row(const struct table *table, uint32_t index)
 {
     const struct graph_entry *entry = &table->graph->entries[index];
     GString *line = table->page->line;
-    char number[sizeof(struct figure) + 2];
 
-    g_snprintf(number, sizeof number, "[%u]", index);
-    column_left(line, number, table->index_width);
-    column_right(line, figure_share(entry->self + entry->descendants, table->graph->total).text,
-                 table->share_width);
+    g_string_append_c(line, '[');
+    g_string_append(line, figure_count(index).text);
+    g_string_append_c(line, ']');
+    column_blank(line, width_before_names(table) - line->len);
+    put_ending_at(table, table->index_width + table->share_width,
+                  figure_share(entry->self + entry->descendants, table->graph->total));
     put_entry_figures(table, entry);
     page_end_with_label(table->page, index);
 }
 
 static void write_member_row(const struct table *table, uint32_t index)
 {
-    column_blank(table->page->line, table->index_width + table->share_width);
+    start_relative_row(table);
     put_entry_figures(table, &table->graph->entries[index]);
-    column_blank(table->page->line, RELATIVE_INDENT);
     page_end_with_label(table->page, index);
 }
 
 static void write_arc_row(const struct table *table, const struct graph_arc *arc, uint32_t relative)
 {
-    GString *line = table->page->line;
+    bool shows_cost = arc->has_cost && arc->caller != arc->callee;
 
-    column_blank(line, table->index_width + table->share_width);
-    if (arc->has_cost && arc->caller != arc->callee) {
+    start_relative_row(table);
+    if (shows_cost)
         put_costs(table, arc->self, arc->descendants);
-        put_counts(table, arc->calls, '/', table->graph->entries[arc->callee].calls);
-    } else {
-        column_blank(line, table->self_width + table->descendants_width);
-        put_counts(table, arc->calls, '/', COUNT_UNKNOWN);
-    }
-    column_blank(line, RELATIVE_INDENT);
+    put_counts(table, arc->calls, '/', shows_cost ? table->graph->entries[arc->callee].calls : COUNT_UNKNOWN);
     page_end_with_label(table->page, relative);
 }
 
@@ -148,16 +165,11 @@ static void write_relatives(const struct table *table, struct relative *relative
     }
 }
 
-static size_t width_before_counts(const struct table *table)
-{
-    return table->index_width + table->share_width + table->self_width + table->descendants_width;
-}
-
 static void write_spontaneous(const struct table *table)
 {
-    size_t indent = width_before_counts(table) + table->called_width + table->total_width + RELATIVE_INDENT;
-
-    fprintf(table->page->out, "%*s<spontaneous>\n", (int)indent, "");
+    start_relative_row(table);
+    g_string_append(table->page->line, "<spontaneous>");
+    column_end_line(table->page->line, table->page->out);
 }
 
 /* `relatives` is room for as many as any entry can have. */

@@ -1,27 +1,13 @@
 /* The flat profile: a row for each procedure. */
 #include "report/text/page.h"
 
-enum { SHARE, CUMULATIVE, SELF, CALLS, SELF_PER_CALL, TOTAL_PER_CALL, COLUMN_COUNT };
+#include "report/rows.h"
 
-struct row {
-    struct figure cells[COLUMN_COUNT];
+enum { COLUMN_COUNT = 6 };
+
+static const enum flat_column shown[COLUMN_COUNT] = {
+    FLAT_SHARE, FLAT_CUMULATIVE, FLAT_SELF, FLAT_CALLS, FLAT_SELF_PER_CALL, FLAT_TOTAL_PER_CALL,
 };
-
-static struct row row_of(const struct page *page, uint32_t index, double *cumulative)
-{
-    const struct graph_entry *entry = &page->graph->entries[index];
-    int64_t calls = graph_entry_calls(entry);
-
-    *cumulative += entry->self;
-    return (struct row){{
-        [SHARE] = figure_share(entry->self, page->graph->total),
-        [CUMULATIVE] = figure_amount(&page->units, *cumulative),
-        [SELF] = figure_amount(&page->units, entry->self),
-        [CALLS] = figure_count(calls),
-        [SELF_PER_CALL] = figure_per_call(&page->units, entry->self, calls),
-        [TOTAL_PER_CALL] = figure_per_call(&page->units, entry->self + entry->descendants, calls),
-    }};
-}
 
 static void write_explanations(const struct page *page)
 {
@@ -49,17 +35,25 @@ static void write_heads(const struct page *page, const size_t *widths, const cha
     column_end_line(page->line, page->out);
 }
 
-static void fit_rows(const struct page *page, uint32_t count, size_t *widths)
+static void fit_rows(const struct page *page, const GArray *rows, size_t *widths)
 {
-    double cumulative = 0;
+    for (uint32_t i = 0; i < rows->len; i++) {
+        struct cells cells = row_cells(page->graph, &g_array_index(rows, struct row, i));
 
-    for (uint32_t i = 0; i < count; i++) {
-        struct row row = row_of(page, page->graph->flat[i], &cumulative);
-
-        widths[SHARE] = MAX(widths[SHARE], row.cells[SHARE].length);
-        for (int column = SHARE + 1; column < COLUMN_COUNT; column++)
-            column_fit(&widths[column], row.cells[column].text);
+        /* The first column needs no space before it. */
+        for (int column = 0; column < COLUMN_COUNT; column++)
+            widths[column] = MAX(widths[column], cells.at[shown[column]].length + (size_t)(column > 0));
     }
+}
+
+static void write_row(struct page *page, const struct row *row, const size_t *widths)
+{
+    struct cells cells = row_cells(page->graph, row);
+
+    for (int column = 0; column < COLUMN_COUNT; column++)
+        column_right(page->line, cells.at[shown[column]].text, widths[column]);
+    g_string_append_c(page->line, ' ');
+    page_end_with_label(page, row->entry);
 }
 
 void page_write_flat_profile(struct page *page)
@@ -68,24 +62,18 @@ void page_write_flat_profile(struct page *page)
     const char *const heads[COLUMN_COUNT] = {units->share, units->amount,   units->amount,
                                              "calls",      units->per_call, units->per_call};
     size_t widths[COLUMN_COUNT] = {5, 11, 9, 9, 9, 9};
-    uint32_t count = page_row_count(page, page->graph->flat_count);
-    double cumulative = 0;
+    g_autoptr(GArray) rows = flat_rows(page->graph);
 
-    for (int column = SHARE + 1; column < COLUMN_COUNT; column++)
+    g_array_set_size(rows, page_row_count(page, rows->len));
+    for (int column = 1; column < COLUMN_COUNT; column++)
         column_fit(&widths[column], heads[column]);
-    fit_rows(page, count, widths);
+    fit_rows(page, rows, widths);
 
     fputs("flat profile:\n\n", page->out);
     if (!page->layout.brief)
         write_explanations(page);
     write_heads(page, widths, heads);
-    for (uint32_t i = 0; i < count; i++) {
-        struct row row = row_of(page, page->graph->flat[i], &cumulative);
-
-        for (int column = 0; column < COLUMN_COUNT; column++)
-            column_right(page->line, row.cells[column].text, widths[column]);
-        g_string_append_c(page->line, ' ');
-        page_end_with_label(page, page->graph->flat[i]);
-    }
+    for (uint32_t i = 0; i < rows->len; i++)
+        write_row(page, &g_array_index(rows, struct row, i), widths);
     fputc('\n', page->out);
 }

@@ -3,23 +3,29 @@
 
 #include "cli/output.h"
 #include "profiler/ordering.h"
+#include "report/rows.h"
 #include "report/trust.h"
 
-static char *label_of(const struct callgraph *graph, uint32_t index)
+static void make_labels(struct page *page)
 {
-    const struct graph_entry *entry = &graph->entries[index];
-    g_autofree char *name = output_printable(entry->short_name);
-    bool is_member = entry->cycle && entry->procedure != NO_PROCEDURE;
+    const struct callgraph *graph = page->graph;
 
-    return is_member ? g_strdup_printf("%s <cycle %u> [%u]", name, entry->cycle, index)
-                     : g_strconcat(name, " [", figure_count(index).text, "]", NULL);
+    for (uint32_t index = 1; index <= graph->entry_count; index++) {
+        g_autofree char *name = output_printable(graph->entries[index].short_name);
+
+        g_string_append(page->labels, name);
+        g_string_append_c(page->labels, ' ');
+        g_string_append(page->labels, figure_mark(graph, index).text);
+        page->label_ends[index] = page->labels->len;
+    }
 }
 
 void page_end_with_label(struct page *page, uint32_t index)
 {
-    if (!page->labels[index])
-        page->labels[index] = label_of(page->graph, index);
-    g_string_append(page->line, page->labels[index]);
+    size_t start = page->label_ends[index - 1];
+
+    page->mentioned[index] = true;
+    g_string_append_len(page->line, page->labels->str + start, (gssize)(page->label_ends[index] - start));
     column_end_line(page->line, page->out);
 }
 
@@ -65,7 +71,7 @@ static void write_alphabetic_listing(const struct page *page)
     uint32_t count = 0;
 
     for (uint32_t index = 1; index <= graph->entry_count; index++)
-        if (page->labels[index] && graph->entries[index].procedure != NO_PROCEDURE)
+        if (page->mentioned[index] && graph->entries[index].procedure != NO_PROCEDURE)
             rows[count++] = (struct listed){output_printable(graph->entries[index].name), index};
     qsort(rows, count, sizeof *rows, compare_listed);
     fputs("alphabetic listing:\n\n", page->out);
@@ -79,17 +85,26 @@ bool report_write_text(const struct report *report, FILE *out, GError **error)
 {
     const struct callgraph *graph = report->graph;
     g_autoptr(GString) line = g_string_new(NULL);
-    g_autofree char **labels = g_new0(char *, graph->entry_count + 1UL);
-    struct page page = {graph, report->layout, units_of(profile_metric(graph->profile, graph->metric)),
-                        out,   line,           labels};
+    g_autoptr(GString) labels = g_string_new(NULL);
+    g_autofree size_t *label_ends = g_new0(size_t, graph->entry_count + 1UL);
+    g_autofree bool *mentioned = g_new0(bool, graph->entry_count + 1UL);
+    struct page page = {
+        .graph = graph,
+        .layout = report->layout,
+        .units = units_of(profile_metric(graph->profile, graph->metric)),
+        .out = out,
+        .line = line,
+        .labels = labels,
+        .label_ends = label_ends,
+        .mentioned = mentioned,
+    };
 
     (void)error;
+    make_labels(&page);
     write_header(&page);
     if (page.layout.call_graph)
         page_write_call_graph(&page);
     page_write_flat_profile(&page);
     write_alphabetic_listing(&page);
-    for (uint32_t index = 1; index <= graph->entry_count; index++)
-        g_free(labels[index]);
     return true;
 }

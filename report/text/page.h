@@ -11,7 +11,11 @@ struct page {
     struct units units;
     FILE *out;
     GString *line;
-    char **labels; /* by index: "NAME <cycle N> [INDEX]" once an entry has been mentioned, and NULL before */
+    /* Each entry's "NAME <cycle N> [INDEX]", end to end: rows pick them at random, so they should fit a
+     * cache. */
+    GString *labels;
+    size_t *label_ends; /* by index */
+    bool *mentioned;    /* by index */
 };
 
 /* Ends the line with an entry's label. */
