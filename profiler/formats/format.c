@@ -8,14 +8,21 @@
 #include "profiler/formats/mercury/snapshots.h"
 #include "profiler/formats/perf_script.h"
 #include "profiler/formats/pprof.h"
+#include "profiler/formats/trace_profile.h"
 
 /* Those with a magic number come first, and folded stacks last: nearly any text could be taken for them. */
 const struct format *const formats[] = {
-    &gmon_format,           &pprof_format,
-    &mercury_counts_format, &mercury_snapshots_format,
-    &archive_format,        &bsd_gmon_format,
-    &callgrind_format,      &perf_script_format,
-    &folded_format,         NULL,
+    &gmon_format,
+    &trace_format,
+    &pprof_format,
+    &mercury_counts_format,
+    &mercury_snapshots_format,
+    &archive_format,
+    &bsd_gmon_format,
+    &callgrind_format,
+    &perf_script_format,
+    &folded_format,
+    NULL,
 };
 
 /* Files that people may take for something that mprof reads. */

@@ -1,0 +1,95 @@
+#include "report/trace/track.h"
+
+struct track *track_open(const char *path, const struct replay_selection *selection, GError **error)
+{
+    struct trace_file *file = trace_file_open(path, error);
+
+    if (!file)
+        return NULL;
+    struct track *track = g_new(struct track, 1);
+    *track = (struct track){.file = file,
+                            .cursor = trace_cursor_new(file),
+                            .selection = selection,
+                            .filter = trace_filter_copy(&selection->filter),
+                            .focus = trace_filter_copy(&(struct trace_filter){.only = selection->focus}),
+                            .names = {.trace = file->trace},
+                            .site_texts = g_ptr_array_new_with_free_func(g_free)};
+    g_ptr_array_set_size(track->site_texts, (int)file->trace->sites->len);
+    trace_cursor_seek(track->cursor, selection->first);
+    return track;
+}
+
+void track_close(struct track *track)
+{
+    trace_filter_clear(&track->filter);
+    trace_filter_clear(&track->focus);
+    trace_names_clear(&track->names);
+    g_ptr_array_unref(track->site_texts);
+    g_clear_pointer(&track->lanes, g_hash_table_unref);
+    trace_cursor_free(track->cursor);
+    trace_file_close(track->file);
+    g_free(track);
+}
+
+bool track_keeps_thread(const struct track *track, uint32_t thread)
+{
+    const char *wanted = track->selection->thread;
+    char *rest;
+
+    if (!wanted)
+        return true;
+    uint64_t number = g_ascii_strtoull(wanted, &rest, 10);
+    return *rest ? g_str_equal(wanted, trace_thread(track->file->trace, thread)->name) : number == thread;
+}
+
+static bool is_focus(struct track *track, uint32_t site)
+{
+    return trace_filter_keeps(&track->focus, track->file->trace, &(struct trace_event){.site = site});
+}
+
+/*
+ * A strand's mark counts its outermost frames that are known not to be in focus, so that an event costs
+ * the same however deep it is. The last of them may have been replaced since, by an event that we saw.
+ */
+static bool holds_focus(struct track *track, struct strand *strand, bool has_new_top)
+{
+    strand->mark = MIN(strand->mark, strand->count - has_new_top);
+    while (strand->mark < strand->count && !is_focus(track, strand->frames[strand->mark].site))
+        strand->mark++;
+    return strand->mark < strand->count;
+}
+
+static bool is_in_focus(struct track *track)
+{
+    const struct trace_event *event = &track->event;
+    struct strands *strands = trace_cursor_strands(track->cursor);
+    uint32_t other =
+        event->strand == RUNTIME_STRAND ? strands_running(strands, event->thread) : RUNTIME_STRAND;
+
+    return holds_focus(track, strands_find(strands, event->thread, event->strand), port_opens(event->port)) ||
+           holds_focus(track, strands_find(strands, event->thread, other), false) ||
+           event->port == PORT_LOST || is_focus(track, event->site);
+}
+
+bool track_advance(struct track *track)
+{
+    const struct replay_selection *selection = track->selection;
+
+    while (trace_cursor_next_change(track->cursor, &track->event)) {
+        if (selection->last && track->event.number > selection->last)
+            return false;
+        if (track_keeps_thread(track, track->event.thread) && (!selection->focus || is_in_focus(track)) &&
+            trace_filter_keeps(&track->filter, track->file->trace, &track->event))
+            return true;
+    }
+    return false;
+}
+
+const char *track_site_text(struct track *track, char *(*make)(const struct trace *trace, uint32_t site))
+{
+    void **text = &track->site_texts->pdata[track->event.site];
+
+    if (!*text)
+        *text = make(track->file->trace, track->event.site);
+    return *text;
+}
