@@ -51,7 +51,7 @@ static uint64_t map_between(uint64_t hint, uint64_t size, uint64_t lowest, uint6
 /* Below the module if there is room. The heap grows upwards from a program's end, so else far above. */
 static uint64_t map_stub_area(const struct patch_site *site, uint64_t size)
 {
-    uint64_t lowest = site->end > REACH + LOWEST_STUB_ADDR ? site->end - REACH : LOWEST_STUB_ADDR;
+    uint64_t lowest = site->end > (uint64_t)REACH + LOWEST_STUB_ADDR ? site->end - REACH : LOWEST_STUB_ADDR;
     uint64_t highest = page_floor(site->start + REACH - size), addr = 0;
 
     for (int64_t hint = page_floor(site->start) - size; !addr && hint >= (int64_t)lowest; hint -= SEARCH_STEP)

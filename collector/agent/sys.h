@@ -3,14 +3,16 @@
 
 #include "collector/x86_64/agent/syscall.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <string.h> /* memcpy, memset, memcmp, strlen and strcmp are the agent's own, in bytes.c */
+#include <string.h> /* the agent has its own few, in bytes.c */
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-enum { PAGE_BYTES = 4096 };
+#define PAGE_BYTES 4096L
 
 #define SYS_SIX(number, a, b, c, d, e, f, ...) \
     raw_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
@@ -38,4 +40,24 @@ static inline void *sys_map(size_t size)
         sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
 
     return sys_failed(addr) ? NULL : (void *)addr;
+}
+
+/* Whether the word around an address can be read: the kernel fetches a mask before it checks the `how`. */
+static inline bool sys_is_readable(uint64_t addr)
+{
+    return addr >= PAGE_BYTES && sys(SYS_rt_sigprocmask, -1, addr & -8UL, 0, sizeof(uint64_t)) == -EINVAL;
+}
+
+/* Returns the mask as it was. */
+static inline uint64_t sys_set_signal_mask(uint64_t mask)
+{
+    uint64_t old = 0;
+
+    sys(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &old, sizeof mask);
+    return old;
+}
+
+static inline uint64_t sys_block_signals(void)
+{
+    return sys_set_signal_mask(UINT64_MAX);
 }

@@ -10,3 +10,13 @@ static inline long raw_syscall(long number, long a, long b, long c, long d, long
                      : "rcx", "r11", "memory");
     return number;
 }
+
+static inline void copy_bytes(void *to, const void *from, unsigned long size)
+{
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+}
+
+static inline void fill_bytes(void *to, int byte, unsigned long size)
+{
+    __asm__ volatile("rep stosb" : "+D"(to), "+c"(size) : "a"(byte) : "memory");
+}

@@ -1,0 +1,135 @@
+/*
+ * The agent's way in. As an auditor it has a namespace of its own, so the program neither sees it nor binds
+ * to it, and the loader shows it each module before any of that module's code has run.
+ */
+#include "collector/agent/image.h"
+#include "collector/agent/mailbox.h"
+#include "collector/agent/modules.h"
+#include "collector/agent/process.h"
+#include "collector/agent/sampler.h"
+#include "collector/agent/signal_actions.h"
+#include "collector/agent/text.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+static bool is_recording;
+
+/*
+ * Takes our two variables off the end of the environment, and returns the recording's. Their slots become an
+ * entry of the auxiliary vector, which some runtimes find by walking past the environment.
+ */
+static const char *hide_variables(char **environment, size_t count)
+{
+    if (count < 2 || !text_after(environment[count - 2], AUDIT_VARIABLE))
+        return NULL;
+
+    const char *value = text_after(environment[count - 1], RECORDING_VARIABLE);
+    if (value) {
+        environment[count - 2] = NULL;
+        environment[count - 1] = (char *)AT_IGNORE;
+    }
+    return value;
+}
+
+/* A program that the agent could not enter has passed the variables on, in any order. */
+static const char *find_variable(char **environment)
+{
+    for (; *environment; environment++)
+        if (text_after(*environment, RECORDING_VARIABLE))
+            return text_after(*environment, RECORDING_VARIABLE);
+    return NULL;
+}
+
+/* The program may overwrite its environment's strings, to set its title. */
+static bool open_recording(const char *value, uint64_t *recorded_ns)
+{
+    static char path[PATH_MAX];
+    struct text text = text_in(path, sizeof path);
+
+    for (; *value >= '0' && *value <= '9'; value++)
+        *recorded_ns = *recorded_ns * 10 + (uint64_t)(*value - '0');
+    if (*value != ':')
+        return false;
+    text_add(&text, value + 1);
+    process.recording_path = path;
+    return space_open(path);
+}
+
+/* Policies such as SELinux and PR_SET_MDWE forbid changing code, and so all our hooks. */
+static bool may_change_code(void)
+{
+    uint64_t page = page_floor((uint64_t)may_change_code);
+
+    return sys(SYS_mprotect, page, PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC) == 0 &&
+           sys(SYS_mprotect, page, PAGE_BYTES, PROT_READ | PROT_EXEC) == 0;
+}
+
+static bool start_recording(const uint64_t *auxiliary_vector, uint64_t recorded_ns)
+{
+    enum { OLDER_KERNELS_SIGNAL_FRAME_BYTES = 4096 };
+    uint64_t now_ns = sampler_clock_ns(), frame_bytes = auxiliary_value(auxiliary_vector, AT_MINSIGSTKSZ);
+
+    if (!process_begin())
+        return false;
+    process.signal_frame_bytes = frame_bytes ? frame_bytes : OLDER_KERNELS_SIGNAL_FRAME_BYTES;
+    process.record->exec_ns = now_ns > recorded_ns ? now_ns - recorded_ns : 0;
+    if (!may_change_code()) {
+        mailbox_ask((struct request){.kind = REQUEST_FOLLOW}, "", 0);
+        return false;
+    }
+
+    struct agent_thread *thread = threads_prepare(NULL, NULL);
+    if (!thread)
+        return false;
+    modules_begin(auxiliary_vector);
+    sampler_install_handler();
+    threads_enter(thread);
+    thread->stack_high = page_ceil((uint64_t)auxiliary_vector);
+    signal_actions_begin();
+    return true;
+}
+
+__attribute__((constructor)) static void begin(int argc, char **argv, char **environment)
+{
+    size_t count = 0;
+    uint64_t recorded_ns = 0;
+
+    (void)argc, (void)argv;
+    while (environment[count])
+        count++;
+
+    const uint64_t *auxiliary_vector = (const uint64_t *)(environment + count + 1);
+    const char *value = hide_variables(environment, count);
+    if (!value)
+        value = find_variable(environment);
+    is_recording =
+        value && open_recording(value, &recorded_ns) && start_recording(auxiliary_vector, recorded_ns);
+}
+
+EXPORTED unsigned la_version(unsigned version)
+{
+    return version < LAV_CURRENT ? version : LAV_CURRENT;
+}
+
+EXPORTED unsigned la_objopen(struct link_map *map, Lmid_t lmid, uintptr_t *cookie)
+{
+    *cookie = 0;
+    if (is_recording) {
+        threads_adopt();
+        *cookie = (uintptr_t)modules_open(map, lmid != LM_ID_BASE);
+    }
+    return 0;
+}
+
+EXPORTED unsigned la_objclose(uintptr_t *cookie)
+{
+    modules_close(*cookie);
+    return 0;
+}
+
+EXPORTED void la_activity(uintptr_t *cookie, unsigned flag)
+{
+    (void)cookie;
+    if (flag == LA_ACT_CONSISTENT)
+        modules_drop_closed();
+}

@@ -1,0 +1,29 @@
+#include "collector/agent/hooks.h"
+
+#include "collector/agent/allocations.h"
+
+uint64_t hook_originals[LIBC_HOOK_COUNT];
+
+static const struct module *libc;
+
+#define AS_ADDRESS(name) (uint64_t) hook_##name,
+
+uint64_t hooks_bind(const struct plan_hook *hook, uint64_t original_addr, void *module)
+{
+    static const uint64_t stand_ins[] = {LIBC_HOOKS(AS_ADDRESS)};
+    union hook_role role = {hook->role};
+
+    if (role.kind == HOOK_ALLOCATOR)
+        return allocations_bind(hook, original_addr, module);
+    /* A second C library, in a namespace of its own, is left to itself. */
+    if (role.kind >= LIBC_HOOK_COUNT || (libc && libc != module))
+        return original_addr;
+    libc = module;
+    hook_originals[role.kind] = original_addr;
+    return stand_ins[role.kind];
+}
+
+void hooks_release(const struct module *module)
+{
+    allocations_release(module);
+}

@@ -1,0 +1,34 @@
+/* Where hooked procedures lead. hook_NAME stands in front of libc's NAME, and has its signature. */
+#pragma once
+
+#include "collector/agent/modules.h"
+#include "collector/hook_roles.h"
+#include "collector/x86_64/agent/machine.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+
+/* These two are for patch_site.bind_hook, with the module as the binder. */
+uint64_t hooks_bind(const struct plan_hook *hook, uint64_t original_addr, void *module);
+void hooks_release(const struct module *module);
+
+extern uint64_t hook_originals[LIBC_HOOK_COUNT];
+#define ORIGINAL(name) ((__typeof__(hook_##name) *)hook_originals[HOOK_##name])
+
+int hook_pthread_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*routine)(void *),
+                        void *argument);
+int hook_pthread_setname_np(pthread_t handle, const char *name);
+pid_t hook__Fork(void);
+int hook_clone(int (*routine)(void *), void *stack, int flags, void *argument, pid_t *parent_tid, void *tls,
+               pid_t *child_tid);
+long hook_syscall(long number, long a, long b, long c, long d, long e, long f);
+int hook_execve(const char *path, char *const *arguments, char *const *environment);
+int hook_execveat(int folder, const char *path, char *const *arguments, char *const *environment, int flags);
+int hook_fexecve(int fd, char *const *arguments, char *const *environment);
+int hook___libc_sigaction(int signal, const struct sigaction *action, struct sigaction *old);
+int hook_sigaltstack(const stack_t *stack, stack_t *old);
+int hook_prctl(int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d);
+int hook_setrlimit(int resource, const struct rlimit *limit);
+int hook_prlimit(pid_t pid, int resource, const struct rlimit *limit, struct rlimit *old);
+int hook_sigqueue(pid_t pid, int signal, union sigval value);
+int hook_pthread_sigqueue(pthread_t handle, int signal, union sigval value);

@@ -1,0 +1,88 @@
+#include "collector/agent/mailbox.h"
+
+#include "collector/agent/process.h"
+#include "collector/agent/text.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+
+enum { NAP_NS = 1000 * 1000, WAIT_NS = 100 * NAP_NS };
+
+/* Long enough to plan the largest program, and the most that a stopped launcher can hold us up. */
+#define PATIENCE_NS (60 * 1000L * NAP_NS)
+
+static const struct timespec nap = {0, NAP_NS}, wait = {0, WAIT_NS};
+static bool gave_up;
+
+static bool launcher_answers(void)
+{
+    uint32_t owner = *(volatile uint32_t *)&recording->launcher;
+
+    return !gave_up && !recording->is_over && (owner & FUTEX_TID_MASK) && !(owner & FUTEX_OWNER_DIED);
+}
+
+static struct mailbox_slot *claim_slot(void)
+{
+    for (size_t i = 0; i < MAILBOX_SLOTS; i++) {
+        uint32_t expected = SLOT_FREE;
+
+        if (atomic_compare_exchange_strong(&recording->mailbox[i].state, &expected, SLOT_FILLING))
+            return &recording->mailbox[i];
+    }
+    return NULL;
+}
+
+static void post(struct mailbox_slot *slot, struct request request, const char *path, enum slot_state state)
+{
+    struct text text = text_in(slot->path, sizeof slot->path);
+
+    request.pid = (uint32_t)sys(SYS_getpid);
+    request.tid = (uint32_t)sys(SYS_gettid);
+    request.process = process.offset;
+    request.shares_pids = process.record->pid_namespace == recording->pid_namespace;
+    slot->request = request;
+    text_add(&text, path);
+    slot->state = state;
+    recording->doorbell++;
+    sys(SYS_futex, &recording->doorbell, FUTEX_WAKE, 1);
+}
+
+static uint64_t await_answer(struct mailbox_slot *slot, uint64_t otherwise)
+{
+    for (long waited_ns = 0; slot->state == SLOT_ASKED;) {
+        if (!launcher_answers())
+            return otherwise;
+        if (sys(SYS_futex, &slot->state, FUTEX_WAIT, SLOT_ASKED, &wait) == -ETIMEDOUT)
+            waited_ns += WAIT_NS;
+        gave_up |= waited_ns > PATIENCE_NS;
+    }
+    uint64_t answer = slot->answer;
+    uint32_t expected = SLOT_ANSWERED;
+    return atomic_compare_exchange_strong(&slot->state, &expected, SLOT_FREE) ? answer : otherwise;
+}
+
+uint64_t mailbox_ask(struct request request, const char *path, uint64_t otherwise)
+{
+    for (long waited_ns = 0; launcher_answers(); waited_ns += NAP_NS) {
+        struct mailbox_slot *slot = claim_slot();
+
+        if (slot) {
+            post(slot, request, path, SLOT_ASKED);
+            return await_answer(slot, otherwise);
+        }
+        sys(SYS_nanosleep, &nap);
+        gave_up |= waited_ns > PATIENCE_NS;
+    }
+    return otherwise;
+}
+
+bool mailbox_tell(struct request request)
+{
+    if (!launcher_answers())
+        return true;
+
+    struct mailbox_slot *slot = claim_slot();
+    if (slot)
+        post(slot, request, "", SLOT_TOLD);
+    return slot;
+}

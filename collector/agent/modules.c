@@ -1,0 +1,191 @@
+#include "collector/agent/modules.h"
+
+#include "collector/agent/image.h"
+#include "collector/agent/instrument.h"
+#include "collector/agent/process.h"
+#include "collector/agent/text.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+enum { MAX_MODULES = 8192 };
+
+_Atomic uint32_t modules_generation;
+
+static struct module modules[MAX_MODULES];
+static _Atomic uint32_t module_count;
+static uint32_t load_count;
+static bool is_exiting;
+static const uint64_t *auxiliary;
+
+const struct module *modules_find(uint64_t addr)
+{
+    for (uint32_t i = 0, count = module_count; i < count; i++) {
+        const struct module *module = &modules[i];
+
+        if (module->is_loaded &&
+            ((addr >= module->start && addr < module->end) || module_stubs_hold(module, addr)))
+            return module;
+    }
+    return NULL;
+}
+
+static void drop(struct module *module)
+{
+    module->is_loaded = false;
+    module->is_closing = false;
+    modules_generation++;
+    instrument_release(module);
+}
+
+void modules_close(uintptr_t cookie)
+{
+    struct module *module = (struct module *)cookie;
+
+    /* The loader also closes modules that it never announced, with cookies of its own. */
+    if (cookie - (uintptr_t)modules >= sizeof modules)
+        return;
+    is_exiting |= module->kind == MODULE_PROGRAM;
+    module->is_closing = !is_exiting;
+}
+
+void modules_drop_closed(void)
+{
+    for (struct module *module = modules; module < modules + module_count; module++)
+        /* At exit other namespaces are closed before the program, so only the mapping tells. */
+        if (module->is_closing && !(module->in_own_namespace && sys_is_readable(module->start)))
+            drop(module);
+}
+
+static void absolute_path(const char *name, char *path)
+{
+    long length = name[0] == '/' ? 0 : sys(SYS_getcwd, path, PATH_MAX - 1);
+    size_t used = length > 0 ? (size_t)length - 1 : 0;
+    struct text text = text_in(path + used, PATH_MAX - used);
+
+    text_add(&text, used ? "/" : "");
+    text_add(&text, name);
+}
+
+static struct file_identity identify(const char *path)
+{
+    struct stat status = {0};
+
+    sys(SYS_newfstatat, AT_FDCWD, path, &status, 0);
+    return file_identity_of(&status);
+}
+
+static struct file_identity locate_program(char *path)
+{
+    long length = sys(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, PATH_MAX - 1);
+
+    if (length > 0) {
+        path[length] = 0;
+        return identify("/proc/self/exe");
+    }
+    absolute_path((const char *)auxiliary_value(auxiliary, AT_EXECFN), path);
+    return identify(path);
+}
+
+static void record_load(struct module *module, const struct image *image, const char *path,
+                        struct instrumented result)
+{
+    struct space space = process_take_record(sizeof(struct load_record) + strlen(path) + 1);
+    struct load_record *load = space.bytes;
+
+    module->tag = TAG_GENERATED;
+    if (!load)
+        return;
+    *load = (struct load_record){.earlier = process.newest_load,
+                                 .number = ++load_count,
+                                 .outcome = result.outcome,
+                                 .bias = module->bias,
+                                 .start = module->start,
+                                 .end = module->end,
+                                 .plan = result.plan_offset,
+                                 .stub_addr = module->stub_addr,
+                                 .counter_offset = module->counter_offset,
+                                 .identity = module->identity,
+                                 .is_program = module->kind == MODULE_PROGRAM,
+                                 .is_counted = result.is_counted,
+                                 .build_id_size = image->build_id_size};
+    for (const struct module *other = modules; other < module; other++)
+        load->turn += other->start < module->end && module->start < other->end;
+    memcpy(load->build_id, image->build_id, image->build_id_size);
+    memcpy(load->path, path, strlen(path) + 1);
+    module->tag = load->number;
+    process.record->loads = process.newest_load = space.offset;
+}
+
+/* A file that comes back to the same address carries on with its record and its counters. */
+static struct module *reload(const struct image *image, struct file_identity identity)
+{
+    for (struct module *module = modules; module < modules + module_count; module++)
+        if (!module->is_loaded && module->bias == image->bias &&
+            !memcmp(&module->identity, &identity, sizeof identity) && instrument_again(module)) {
+            module->is_loaded = true;
+            return module;
+        }
+    return NULL;
+}
+
+static struct module *add(const struct image *image, enum module_kind kind, const char *path,
+                          struct file_identity identity)
+{
+    if (module_count == MAX_MODULES)
+        return NULL;
+
+    struct module *module = &modules[module_count];
+    struct instrumented result = {.outcome = LOAD_LEFT_ALONE};
+
+    *module = (struct module){.kind = kind,
+                              .bias = image->bias,
+                              .start = image->start,
+                              .end = image->end,
+                              .unwind = image->unwind,
+                              .identity = identity};
+    if (kind != MODULE_AGENT && kind != MODULE_VDSO)
+        result = instrument_module(module, path);
+    if (kind != MODULE_AGENT)
+        record_load(module, image, path, result);
+    module->is_loaded = true;
+    module_count++;
+    return module;
+}
+
+void modules_begin(const uint64_t *auxiliary_vector)
+{
+    struct image image;
+
+    auxiliary = auxiliary_vector;
+    if (image_at((uint64_t)__ehdr_start, &image))
+        add(&image, MODULE_AGENT, "", (struct file_identity){0});
+    if (image_at(auxiliary_value(auxiliary, AT_SYSINFO_EHDR), &image))
+        add(&image, MODULE_VDSO, VDSO_NAME, (struct file_identity){0});
+}
+
+struct module *modules_open(const struct link_map *map, bool in_own_namespace)
+{
+    static char path[PATH_MAX];
+    struct image image;
+
+    modules_drop_closed();
+    if (modules_find((uint64_t)map->l_ld) || !image_of(map, auxiliary, &image))
+        return NULL;
+
+    enum module_kind kind = !map->l_name[0]                                      ? MODULE_PROGRAM
+                            : map->l_addr == auxiliary_value(auxiliary, AT_BASE) ? MODULE_LOADER
+                                                                                 : MODULE_LIBRARY;
+    if (kind != MODULE_PROGRAM)
+        absolute_path(map->l_name, path);
+    struct file_identity identity = kind == MODULE_PROGRAM ? locate_program(path) : identify(path);
+
+    /* An address that had no module, and so no rule, may be in the caches. */
+    modules_generation++;
+    struct module *module = reload(&image, identity);
+    if (!module)
+        module = add(&image, kind, path, identity);
+    if (module)
+        module->in_own_namespace = in_own_namespace;
+    return module;
+}

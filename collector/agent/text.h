@@ -1,0 +1,39 @@
+/* Building short strings without a C library. */
+#pragma once
+
+#include "collector/agent/sys.h"
+
+/* Always terminated; what does not fit is dropped. */
+struct text {
+    char *at, *end;
+};
+
+static inline struct text text_in(char *buffer, size_t size)
+{
+    *buffer = 0;
+    return (struct text){buffer, buffer + size - 1};
+}
+
+static inline void text_add(struct text *text, const char *more)
+{
+    while (*more && text->at < text->end)
+        *text->at++ = *more++;
+    *text->at = 0;
+}
+
+static inline void text_add_number(struct text *text, uint64_t number)
+{
+    char digits[24], *first = digits + sizeof digits - 1;
+
+    *first = 0;
+    do
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    text_add(text, first);
+}
+
+/* What follows the prefix, or NULL if the string does not start with it. */
+static inline const char *text_after(const char *string, const char *prefix)
+{
+    return strncmp(string, prefix, strlen(prefix)) ? NULL : string + strlen(prefix);
+}

@@ -1,0 +1,69 @@
+/* The agent's state for each thread, which the thread finds through its counter block. */
+#pragma once
+
+#include "collector/agent/space.h"
+#include "collector/counters.h"
+#include "collector/x86_64/agent/machine.h"
+
+#include <signal.h>
+
+enum thread_state { THREAD_STARTING, THREAD_RUNNING, THREAD_ENDED };
+
+/* Readings of the thread's CPU clocks, and what has been charged since. */
+struct thread_clocks {
+    uint64_t user_ns, total_ns, exact_ns;
+    uint64_t uncovered_user_ns; /* ticks in user mode since the fast clock's last sample */
+    uint64_t handler_ns;        /* spent in our handler, and not yet taken off a sample */
+    bool fast_clock_wanted, fast_clock_running, owes_request;
+    int timer;
+};
+
+struct agent_thread {
+    char *handler_stack_top; /* first, for the handler's entry code */
+    uint64_t pointer;        /* the C library's thread pointer, which is also its pthread_t */
+    /* Set while a hook uses the walker or the stacks; a handler then keeps away from them. */
+    volatile bool is_busy;
+    struct walk_memo *memo;
+    struct walker *walker;
+    struct stack_store *stacks;
+
+    struct thread_record *record; /* private, and so lost, when the recording had no room */
+    uint64_t offset;              /* of the record */
+    struct chunk *counters;
+    size_t counter_capacity;
+    _Atomic size_t counters_reserved;
+
+    /* Its own stack is known to be readable between these; nothing at or below `foreign_stack` is. */
+    uint64_t stack_low, stack_high, foreign_stack;
+    stack_t own_signal_stack, program_signal_stack;
+    struct thread_clocks clocks;
+
+    void *routine, *argument;
+    uint32_t pid, tid;
+    _Atomic enum thread_state state;
+    struct agent_thread *earlier;
+    struct exec_room *exec_room; /* kept, because a vfork child that execs cannot free it */
+    struct thread_record unrecorded;
+};
+
+/* All of this process's, newest first. They are never freed. */
+extern _Atomic(struct agent_thread *) threads;
+
+/* State for a thread that is about to start in `routine`, or NULL without memory. */
+struct agent_thread *threads_prepare(void *routine, void *argument);
+void threads_abandon(struct agent_thread *thread);
+
+/* Makes prepared state the calling thread's, and starts sampling it. */
+void threads_enter(struct agent_thread *thread);
+
+/* In a forked child: starts a process record with the one thread that there is. */
+void threads_restart_in_child(void);
+
+/* The calling thread's state. One that was started behind our back gets its own here, or NULL. */
+struct agent_thread *threads_adopt(void);
+
+bool threads_has_ended(struct agent_thread *thread);
+
+/* A zeroed chunk that the launcher will read as the thread's, or NULL. Safe in a handler. */
+struct chunk *threads_take_chunk(struct agent_thread *thread, enum chunk_kind kind, size_t size,
+                                 size_t used_bytes);

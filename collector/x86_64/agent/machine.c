@@ -1,0 +1,35 @@
+#include "collector/x86_64/agent/machine.h"
+
+#include <ucontext.h>
+
+void machine_install_handler(int signal, void (*handler)(int, siginfo_t *, void *))
+{
+    enum { HAS_RESTORER = 0x04000000 };
+    struct kernel_sigaction action = {(uint64_t)handler, SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER,
+                                      (uint64_t)machine_signal_return, UINT64_MAX};
+
+    sys(SYS_rt_sigaction, signal, &action, 0, sizeof action.mask);
+}
+
+struct unwind_state machine_interrupted_state(const void *context)
+{
+    static const uint8_t in_dwarf_order[UNWIND_REGISTERS] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    const greg_t *registers = ((const ucontext_t *)context)->uc_mcontext.gregs;
+    struct unwind_state state = {.known = (1 << UNWIND_REGISTERS) - 1, .interrupted = true};
+
+    for (size_t i = 0; i < UNWIND_REGISTERS; i++)
+        state.value[i] = (uint64_t)registers[in_dwarf_order[i]];
+    return state;
+}
+
+bool machine_follows_call(const uint8_t *code)
+{
+    enum { DIRECT_CALL = 0xe8, GROUP_FIVE = 0xff, OPERATION_BITS = 0x38, INDIRECT_CALL = 0x10 };
+
+    for (int length = 2; length <= 7; length++)
+        if (code[-length] == GROUP_FIVE && (code[1 - length] & OPERATION_BITS) == INDIRECT_CALL)
+            return true;
+    return code[-5] == DIRECT_CALL;
+}

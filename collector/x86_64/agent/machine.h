@@ -1,0 +1,69 @@
+/* What the agent needs of the processor and of the kernel's conventions on it. */
+#pragma once
+
+#include "collector/agent/sys.h"
+#include "profiler/symbols/unwind.h"
+
+#include <asm/prctl.h>
+
+/* The first word of the counter block. Valid in every thread, since the base is inherited. */
+static inline struct agent_thread *machine_thread(void)
+{
+    struct agent_thread *thread;
+
+    __asm__ volatile("mov %%gs:0, %0" : "=r"(thread));
+    return thread;
+}
+
+static inline void machine_set_counters(void *block)
+{
+    sys(SYS_arch_prctl, ARCH_SET_GS, block);
+}
+
+/* For callers inside the C library's world. A bare clone may have no thread pointer, and asks the kernel. */
+static inline uint64_t machine_thread_pointer(void)
+{
+    uint64_t pointer;
+
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}
+
+static inline uint64_t machine_thread_pointer_asked(void)
+{
+    uint64_t pointer = 0;
+
+    sys(SYS_arch_prctl, ARCH_GET_FS, &pointer);
+    return pointer;
+}
+
+/* One instruction, so no handler can come between its read and its write. */
+static inline void machine_add(uint64_t *counter, uint64_t amount)
+{
+    __asm__("addq %1, %0" : "+m"(*counter) : "er"(amount));
+}
+
+struct kernel_sigaction {
+    uint64_t handler, flags, restorer, mask;
+};
+
+/* The handler runs on the alternate stack, with every signal blocked. */
+void machine_install_handler(int signal, void (*handler)(int, siginfo_t *, void *));
+
+struct unwind_state machine_interrupted_state(const void *context);
+
+/* Whether the eight bytes before `code` end in a call instruction. */
+bool machine_follows_call(const uint8_t *code);
+
+/* Whether the address is in the code that calls hooked allocators. */
+static inline bool machine_is_allocator_call(uint64_t addr)
+{
+    extern const char allocator_callers[], allocator_callers_end[];
+
+    return addr >= (uint64_t)allocator_callers && addr < (uint64_t)allocator_callers_end;
+}
+
+/* In entry.S. */
+void machine_sample_entry(int signal, siginfo_t *info, void *context);
+void *machine_thread_entry(void *thread);
+void machine_signal_return(void);

@@ -1,0 +1,23 @@
+# The agent is built on its own terms, whatever CFLAGS says: no C library, no vector registers (it runs
+# under calls whose callers may keep values in them) and tail calls, which its hooks rely on.
+AGENT := $(BUILD)/mprof-agent.so
+AGENT_SOURCES := $(wildcard collector/agent/*.c collector/$(ARCH)/agent/*.[cS] profiler/symbols/unwind*.c)
+AGENT_OBJECTS := $(AGENT_SOURCES:%=$(BUILD)/agent/%.o)
+AGENT_FLAGS := -O2 -g -fPIC -fvisibility=hidden -fno-stack-protector -fasynchronous-unwind-tables \
+	-fno-strict-aliasing -mgeneral-regs-only -mno-red-zone -fcf-protection=none -U_FORTIFY_SOURCE
+# All that the agent's code, handlers included, may take from outside itself: what the linker defines.
+AGENT_IMPORTS := __ehdr_start _GLOBAL_OFFSET_TABLE_ __etext
+
+all: $(AGENT)
+
+$(BUILD)/agent/%.o: %
+	@mkdir -p $(@D)
+	@echo "  CC $< (agent)"
+	@$(CC) $(BASE_FLAGS) $(WARNINGS) $(AGENT_FLAGS) -MMD -MP -c -o $@ $<
+
+$(AGENT): $(AGENT_OBJECTS)
+	@$(CC) -r -nostdlib -o $(BUILD)/agent/whole.o $^
+	@if nm -u -j $(BUILD)/agent/whole.o | grep -vxF $(AGENT_IMPORTS:%=-e %); then \
+		echo "the agent may not call the above" >&2; exit 1; fi
+	$(CC) -shared -nostdlib -Wl,-z,defs,-z,now,-z,noexecstack,-Bsymbolic,--eh-frame-hdr,--build-id \
+		-o $@ $(BUILD)/agent/whole.o
