@@ -1,0 +1,182 @@
+#include "collector/assemble.h"
+
+#include "collector/events.h"
+#include "collector/losses.h"
+#include "collector/thread_stacks.h"
+
+#include <string.h>
+
+struct assembly {
+    const struct recording *recording;
+    struct recording_settings settings;
+    struct profile *profile;
+    struct call_arcs *arcs;
+    metric_id amounts[TALLY_COUNT], cells; /* NO_METRIC for what was not collected */
+    struct losses losses;
+};
+
+const char *assemble_time_metric(const struct recording_settings *settings)
+{
+    return settings->real_time        ? METRIC_REAL_TIME
+           : settings->user_time_only ? METRIC_USER_TIME
+                                      : METRIC_CPU_TIME;
+}
+
+static metric_id add_metric(struct profile *profile, const char *name, const char *unit, double scale)
+{
+    return profile_add_metric(profile, (struct metric){.name = name, .unit = unit, .scale = scale});
+}
+
+static void add_metrics(struct assembly *assembly)
+{
+    const struct recording_settings *settings = &assembly->settings;
+    struct profile *profile = assembly->profile;
+
+    for (size_t kind = 0; kind < TALLY_COUNT; kind++)
+        assembly->amounts[kind] = NO_METRIC;
+    /* Calls alone are still reported under a metric. */
+    if (settings->time || (!settings->memory && !settings->event_count))
+        assembly->amounts[TALLY_TIME] = add_metric(profile, assemble_time_metric(settings), "seconds", 1e-9);
+    if (settings->memory) {
+        assembly->amounts[TALLY_ALLOCATION] = add_metric(profile, METRIC_WORDS, "words", 1);
+        assembly->cells = add_metric(profile, METRIC_CELLS, "cells", 1);
+    }
+    for (size_t i = 0; i < MIN(settings->event_count, MAX_EVENTS); i++) {
+        const struct recording_header *header = assembly->recording->header;
+        g_autofree char *name = g_strndup(header->event_names[i], sizeof header->event_names[i]);
+
+        assembly->amounts[TALLY_EVENTS + i] = add_metric(profile, name, EVENT_UNIT, 1);
+        profile_metric(profile, assembly->amounts[TALLY_EVENTS + i])->period =
+            (double)settings->event_periods[i];
+    }
+    profile->default_metric = 0;
+}
+
+static void add_counts(struct assembly *assembly, struct process_image *image,
+                       const struct thread_record *thread)
+{
+    g_autoptr(GPtrArray) chunks =
+        recording_records(assembly->recording, thread->chunks, sizeof(struct chunk));
+    g_autoptr(GArray) pairs = g_array_new(false, false, sizeof(struct pair_row));
+    g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(struct thread_counts));
+
+    for (guint i = 0; i < chunks->len; i++) {
+        const struct chunk *chunk = chunks->pdata[i];
+        struct thread_counts counts = {
+            .context = process_image_context(image, thread, assembly->recording->header->rank)};
+
+        counts.block = recording_chunk_bytes(assembly->recording, chunk, &counts.block_size);
+        if (counts.block && chunk->kind == CHUNK_PAIRS)
+            g_array_append_vals(pairs, counts.block, counts.block_size / sizeof(struct pair_row));
+        else if (counts.block && chunk->kind == CHUNK_COUNTERS &&
+                 counts.block_size >= sizeof(struct counter_head))
+            g_array_append_val(blocks, counts);
+    }
+    /* A thread has a second block only if a late module outgrew its first. */
+    for (guint i = 0; i < blocks->len; i++) {
+        struct thread_counts *counts = &g_array_index(blocks, struct thread_counts, i);
+
+        counts->pairs = (const struct pair_row *)pairs->data;
+        counts->pair_count = i == 0 ? pairs->len : 0;
+        call_arcs_add_thread(assembly->arcs, &image->space, counts);
+    }
+}
+
+/* The innermost frame of the program's own, since abort and many faults end inside the C library. */
+static frame_id place_of_crash(const struct profile *profile, stack_id stack)
+{
+    for (stack_id at = stack; at != EMPTY_STACK; at = profile_stack(profile, at)->parent) {
+        module_id module = profile_procedure(profile, profile_top_procedure(profile, at))->module;
+
+        if (module != NO_MODULE && !path_is_system_library(profile_module(profile, module)->path))
+            return profile_stack(profile, at)->frame;
+    }
+    return profile_stack(profile, stack)->frame;
+}
+
+static void add_tally(struct assembly *assembly, context_id context, const struct stack_tally *of)
+{
+    struct profile *profile = assembly->profile;
+    metric_id metric = assembly->amounts[of->kind];
+
+    if (of->kind == TALLY_FATAL && of->tally.count && of->tally.amount == (uint64_t)profile->fatal_signal)
+        profile->fatal_frame = place_of_crash(profile, of->stack);
+    if (metric == NO_METRIC || of->tally.count == 0)
+        return;
+    profile_add_sample(profile, (struct sample){metric, of->stack, context, (double)of->tally.amount});
+    losses_count(&assembly->losses, metric, of->root_tag, of->tally.amount);
+    if (of->kind == TALLY_ALLOCATION) {
+        profile_add_sample(profile,
+                           (struct sample){assembly->cells, of->stack, context, (double)of->tally.count});
+        losses_count(&assembly->losses, assembly->cells, of->root_tag, of->tally.count);
+    } else {
+        profile_metric(profile, metric)->sample_count += of->tally.count;
+    }
+}
+
+static void add_thread(struct assembly *assembly, struct process_image *image,
+                       const struct thread_record *thread)
+{
+    struct profile *profile = assembly->profile;
+    g_autoptr(GArray) tallies = thread_stacks_read(assembly->recording, image, thread, assembly->arcs);
+    context_id context = process_image_context(image, thread, assembly->recording->header->rank);
+
+    for (guint i = 0; i < tallies->len; i++)
+        add_tally(assembly, context, &g_array_index(tallies, struct stack_tally, i));
+    for (enum tally_kind kind = 0; kind < TALLY_COUNT; kind++) {
+        if (assembly->amounts[kind] == NO_METRIC)
+            continue;
+
+        struct metric *metric = profile_metric(profile, assembly->amounts[kind]);
+        metric->overhead += metric->scale * (double)thread->overhead[kind];
+        if (thread->unplaced[kind].count)
+            add_tally(assembly, context,
+                      &(struct stack_tally){kind, stack_named(profile, UNKNOWN_PROCEDURE_NAME),
+                                            thread->unplaced[kind], 0, TAG_CUT});
+    }
+    if (!assembly->settings.time)
+        return;
+    if (thread == image->threads->pdata[0] && image->record->exec_ns)
+        add_tally(assembly, context,
+                  &(struct stack_tally){
+                      TALLY_TIME, stack_named(profile, "<exec>"), {1, image->record->exec_ns}, 0, 0});
+    if (!assembly->settings.user_time_only && !assembly->settings.real_time)
+        profile_metric(profile, assembly->amounts[TALLY_TIME])->kernel_total += 1e-9 * (double)thread->cpu_ns;
+    losses_note_thread(&assembly->losses, thread);
+}
+
+static void for_each_thread(struct assembly *assembly, const GPtrArray *images,
+                            void (*add)(struct assembly *, struct process_image *,
+                                        const struct thread_record *))
+{
+    for (guint i = 0; i < images->len; i++) {
+        struct process_image *image = images->pdata[i];
+
+        for (guint t = 0; t < image->threads->len; t++)
+            add(assembly, image, image->threads->pdata[t]);
+    }
+}
+
+void assemble_profile(const struct recording *recording, struct binaries *binaries, struct profile *profile)
+{
+    g_autoptr(GPtrArray) processes =
+        recording_records(recording, recording->header->processes, sizeof(struct process_record));
+    g_autoptr(GPtrArray) images = g_ptr_array_new_with_free_func((GDestroyNotify)process_image_free);
+    struct assembly assembly = {recording, recording->header->settings, profile,
+                                .arcs = call_arcs_new(profile)};
+
+    profile->producer = profile_string(profile, "mprof " MPROF_VERSION);
+    add_metrics(&assembly);
+    for (guint i = 0; i < processes->len; i++) {
+        g_ptr_array_add(images, process_image_new(recording, processes->pdata[i], binaries, profile));
+        losses_note_process(&assembly.losses, processes->pdata[i]);
+    }
+    /* Counts first: they are what proves a tail call. */
+    if (assembly.settings.calls)
+        for_each_thread(&assembly, images, add_counts);
+    for_each_thread(&assembly, images, add_thread);
+    call_arcs_finish(assembly.arcs);
+    call_arcs_free(assembly.arcs);
+    losses_warn(&assembly.losses, recording->header, profile);
+    binaries_stamp_sources(binaries, profile);
+}

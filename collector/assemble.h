@@ -1,0 +1,13 @@
+/* From a recording to a profile. */
+#pragma once
+
+#include "collector/binaries.h"
+#include "collector/recording_file.h"
+
+const char *assemble_time_metric(const struct recording_settings *settings);
+
+/*
+ * Adds all that the agents recorded, with warnings of what they lost. The time metric's kernel total is what
+ * the threads' own clocks had shown.
+ */
+void assemble_profile(const struct recording *recording, struct binaries *binaries, struct profile *profile);

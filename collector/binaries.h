@@ -1,0 +1,26 @@
+/*
+ * The files that a run has loaded. Each is kept open from its first load, so one that is replaced during
+ * the run is still named from the right bytes, and one that is overwritten is noticed.
+ */
+#pragma once
+
+#include "collector/recording.h"
+#include "profiler/symbols/binary.h"
+
+struct binaries *binaries_new(void);
+void binaries_free(struct binaries *binaries);
+
+/* The file that was loaded, or NULL if it is no longer to be had. `pid`, if not 0, has it mapped. */
+struct binary *binaries_find(struct binaries *binaries, const struct file_identity *identity,
+                             const char *path, pid_t pid);
+
+/* The same for naming, once the run is over: NULL also if the file has been written to since. */
+struct binary *binaries_for_load(struct binaries *binaries, const struct load_record *load, const char *path);
+
+void binaries_stamp_sources(struct binaries *binaries, struct profile *profile);
+
+/* A path in which /proc/self means `pid`, for g_free. */
+char *path_as_seen_by(const char *path, pid_t pid);
+
+/* Whether the file is in one of the distribution's own library folders. */
+bool path_is_system_library(const char *path);

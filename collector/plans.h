@@ -1,0 +1,16 @@
+/* Answers the agent's requests for plans, making each once and keeping it in the recording. */
+#pragma once
+
+#include "collector/binaries.h"
+#include "collector/recording_file.h"
+#include "collector/settings.h"
+
+/* What could not be done is noted as warnings in `notes`. */
+struct plans *plans_new(struct recording *recording, struct binaries *binaries,
+                        const struct run_settings *settings, struct profile *notes);
+
+/* The offset of a plan_record, PLAN_NOT_NEEDED or PLAN_UNAVAILABLE. */
+uint64_t plans_answer(struct plans *plans, const struct request *request, const char *path);
+
+/* Also notes the options that matched nothing. */
+void plans_finish(struct plans *plans);

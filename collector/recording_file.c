@@ -1,0 +1,232 @@
+#include "collector/recording_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The file is sparse: its size costs nothing, and only bounds the number of threads and processes. */
+#define ROOMY_FILE_BYTES (UINT64_C(1) << 41)
+enum { PAGE = 4096, COUNTER_HEADROOM_BYTES = 4 << 20, THREADS_IN_A_SMALL_FILE = 1024 };
+
+static uint64_t whole_pages(uint64_t size)
+{
+    return (size + PAGE - 1) / PAGE * PAGE;
+}
+
+static char *folder_path(void)
+{
+    g_autofree char *name = g_strdup_printf("mprof-%u", geteuid());
+
+    return g_canonicalize_filename(name, g_path_is_absolute(g_get_tmp_dir()) ? g_get_tmp_dir() : "/tmp");
+}
+
+static bool is_private_folder(const char *path)
+{
+    struct stat status;
+
+    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+           !(status.st_mode & (S_IRWXG | S_IRWXO));
+}
+
+static bool create_file(struct recording *recording, GError **error)
+{
+    g_autofree char *folder = folder_path();
+
+    /* Another run that is just ending may remove the folder under us. */
+    do {
+        if (mkdir(folder, S_IRWXU) != 0 && errno != EEXIST)
+            break;
+        if (!is_private_folder(folder) && access(folder, F_OK) == 0)
+            return failed(error, "%s: not a private folder of yours; remove it, or set TMPDIR", folder);
+        g_free(recording->path);
+        recording->path = g_build_filename(folder, "XXXXXX", NULL);
+        recording->fd = g_mkstemp_full(recording->path, O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    } while (recording->fd < 0 && errno == ENOENT && access(folder, F_OK) != 0);
+    return recording->fd >= 0 ||
+           failed(error, "%s: cannot make a recording: %s; set TMPDIR to another folder", folder,
+                  g_strerror(errno));
+}
+
+static uint64_t soft_limit(int resource)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+
+    getrlimit(resource, &limit);
+    return limit.rlim_cur;
+}
+
+static bool map_file(struct recording *recording, uint64_t size)
+{
+    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, recording->fd, 0);
+
+    if (bytes == MAP_FAILED)
+        return false;
+    madvise(bytes, size, MADV_RANDOM);
+    recording->header = bytes;
+    recording->size = size;
+    return true;
+}
+
+/* As large as the limits and the file system allow. */
+static bool size_file(struct recording *recording)
+{
+    uint64_t size = MIN(ROOMY_FILE_BYTES, MIN(soft_limit(RLIMIT_FSIZE), soft_limit(RLIMIT_AS) / 4));
+
+    errno = EFBIG;
+    for (size &= -(uint64_t)PAGE; size >= whole_pages(sizeof *recording->header);
+         size = size / 2 / PAGE * PAGE)
+        if (ftruncate(recording->fd, (off_t)size) == 0 && map_file(recording, size))
+            return !(errno =
+                         posix_fallocate(recording->fd, 0, (off_t)whole_pages(sizeof *recording->header)));
+    return false;
+}
+
+static void write_header(struct recording *recording)
+{
+    struct recording_header *header = recording->header;
+    pthread_mutexattr_t attributes;
+    struct stat pid_namespace = {0};
+
+    stat(PID_NAMESPACE_PATH, &pid_namespace);
+    header->pid_namespace = pid_namespace.st_ino;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(&header->launcher, &attributes);
+    pthread_mutex_lock(&header->launcher);
+    header->size = recording->size;
+    header->used = whole_pages(sizeof *header);
+    header->settings.counter_headroom =
+        MIN(COUNTER_HEADROOM_BYTES, recording->size / THREADS_IN_A_SMALL_FILE);
+    header->header_size = sizeof *header;
+    header->magic = RECORDING_MAGIC;
+}
+
+struct recording *recording_create(GError **error)
+{
+    struct recording *recording = g_new0(struct recording, 1);
+
+    recording->fd = -1;
+    if (create_file(recording, error) &&
+        (size_file(recording) ||
+         failed(error, "%s: no room for a recording: %s; set TMPDIR to another folder", recording->path,
+                g_strerror(errno)))) {
+        write_header(recording);
+        recording->is_ours = true;
+        return recording;
+    }
+    recording_close(recording, recording->fd >= 0);
+    return NULL;
+}
+
+GPtrArray *recording_list(void)
+{
+    g_autofree char *folder = folder_path();
+    g_autoptr(GDir) entries = is_private_folder(folder) ? g_dir_open(folder, 0, NULL) : NULL;
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+    return paths;
+}
+
+static bool is_orphan(const struct recording_header *header)
+{
+    uint32_t owner = 0;
+
+    memcpy(&owner, &header->launcher, sizeof owner);
+    return header->magic == RECORDING_MAGIC && header->header_size == sizeof *header &&
+           (!(owner & FUTEX_TID_MASK) || (owner & FUTEX_OWNER_DIED));
+}
+
+struct recording *recording_open_orphan(const char *path)
+{
+    struct recording *recording = g_new0(struct recording, 1);
+    struct stat status;
+
+    recording->path = g_strdup(path);
+    recording->fd = open(path, O_RDWR | O_CLOEXEC);
+    if (recording->fd >= 0 && fstat(recording->fd, &status) == 0 &&
+        status.st_size >= (off_t)sizeof *recording->header && status.st_blocks > 0 &&
+        map_file(recording, (uint64_t)status.st_size) && is_orphan(recording->header))
+        return recording;
+    recording_close(recording, false);
+    return NULL;
+}
+
+bool recording_is_in_use(const struct recording *recording)
+{
+    return flock(recording->fd, LOCK_EX | LOCK_NB) != 0;
+}
+
+void recording_close(struct recording *recording, bool remove)
+{
+    if (remove) {
+        g_autofree char *folder = g_path_get_dirname(recording->path);
+
+        unlink(recording->path);
+        rmdir(folder);
+    }
+    if (recording->is_ours)
+        pthread_mutex_unlock(&recording->header->launcher);
+    if (recording->header)
+        munmap(recording->header, recording->size);
+    if (recording->fd >= 0)
+        close(recording->fd);
+    g_free(recording->path);
+    g_free(recording);
+}
+
+void *recording_at(const struct recording *recording, uint64_t offset, uint64_t size)
+{
+    uint64_t used = MIN(recording->header->used, recording->size);
+    bool is_inside = offset >= sizeof *recording->header && offset <= used && size <= used - offset;
+
+    return is_inside && offset % sizeof(uint64_t) == 0 ? (char *)recording->header + offset : NULL;
+}
+
+uint64_t recording_take(struct recording *recording, size_t size)
+{
+    uint64_t offset = atomic_fetch_add(&recording->header->used, whole_pages(size));
+
+    if (recording_at(recording, offset, whole_pages(size)) &&
+        posix_fallocate(recording->fd, (off_t)offset, (off_t)whole_pages(size)) == 0)
+        return offset;
+    recording->header->is_full = true;
+    return 0;
+}
+
+GPtrArray *recording_records(const struct recording *recording, uint64_t newest, size_t size)
+{
+    enum { MORE_THAN_ANY_LIST = 1 << 22 };
+    GPtrArray *records = g_ptr_array_new();
+
+    for (uint64_t *record = recording_at(recording, newest, size);
+         record && records->len < MORE_THAN_ANY_LIST; record = recording_at(recording, *record, size))
+        g_ptr_array_add(records, record);
+    for (guint low = 0, high = records->len; low + 1 < high; low++, high--) {
+        void *record = records->pdata[low];
+
+        records->pdata[low] = records->pdata[high - 1];
+        records->pdata[high - 1] = record;
+    }
+    return records;
+}
+
+const void *recording_chunk_bytes(const struct recording *recording, const struct chunk *chunk, size_t *size)
+{
+    *size = chunk->used_bytes;
+    return recording_at(recording, (uint64_t)((const char *)(chunk + 1) - (const char *)recording->header),
+                        *size);
+}
+
+bool recording_shares_pids(const struct recording *recording, const struct process_record *process)
+{
+    return process->pid_namespace == recording->header->pid_namespace;
+}

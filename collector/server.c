@@ -1,0 +1,199 @@
+#include "collector/server.h"
+
+#include "collector/census.h"
+#include "collector/outside/executable.h"
+#include "collector/plans.h"
+#include "collector/thread_events.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { CHORES_INTERVAL_US = 50 * 1000, NAMED_SURVIVORS = 5 };
+
+struct server {
+    struct server_parts parts;
+    struct plans *plans;
+    struct thread_events *events;
+    struct census *census;
+    GThread *thread;
+    _Atomic bool is_stopping;
+};
+
+static void futex(_Atomic uint32_t *word, int operation, uint32_t value, const struct timespec *timeout)
+{
+    syscall(SYS_futex, word, operation, value, timeout, NULL, 0);
+}
+
+static void follow_from_outside(const struct server_parts *parts, pid_t pid, const char *name,
+                                const char *reason, bool is_running)
+{
+    g_autoptr(GError) error = NULL;
+
+    if (pid && (is_running ? sampler_attach : sampler_follow)(parts->outside, pid, &error))
+        profile_warn(parts->notes, "", "%s %s, so it has time only: no calls and no memory", name, reason);
+    else
+        profile_warn(parts->notes, "", "%s %s, and was not profiled%s%s", name, reason, error ? ": " : "",
+                     error ? error->message : "");
+}
+
+bool server_admit(const struct server_parts *parts, pid_t pid, const char *path, bool agent_unreachable)
+{
+    g_autofree char *seen = path_as_seen_by(path, pid), *real = realpath(seen, NULL);
+    g_autofree char *name = g_path_get_basename(real ? real : path);
+    enum executable_kind kind = executable_classify(AT_FDCWD, seen);
+
+    if (kind == EXECUTABLE_TAKES_AGENT && !agent_unreachable) {
+        if (pid)
+            sampler_watch(parts->outside, pid);
+        return true;
+    }
+    if (kind == EXECUTABLE_TAKES_AGENT)
+        follow_from_outside(parts, pid, name, "ran as another user or under another root", false);
+    else
+        follow_from_outside(parts, executable_is_sampled_outside(kind) ? pid : 0, name,
+                            executable_describe(kind), false);
+    return false;
+}
+
+static uint64_t answer(struct server *server, const struct request *request, const char *path)
+{
+    struct process_record *process = recording_at(server->parts.recording, request->process, sizeof *process);
+    pid_t pid = request->shares_pids ? (pid_t)request->pid : 0;
+
+    switch (request->kind) {
+    case REQUEST_PLAN:
+        return plans_answer(server->plans, request, path);
+    case REQUEST_EXEC:
+        if (server_admit(&server->parts, pid, path, request->agent_unreachable))
+            return true;
+        if (process && process->pid == request->pid)
+            process->has_left = true;
+        return false;
+    case REQUEST_FOLLOW:
+        if (process) {
+            g_autofree char *name = g_strndup(process->name, NAME_BYTES);
+
+            process->has_left = true;
+            follow_from_outside(&server->parts, pid, name, "runs under a policy that forbids patching code",
+                                true);
+        }
+        return 0;
+    case REQUEST_SAMPLERS:
+        thread_events_renew(server->events, request);
+        return 0;
+    case REQUEST_STOP_SAMPLERS:
+        thread_events_stop(server->events, pid);
+        return 0;
+    default:
+        return 0;
+    }
+}
+
+static void serve_slot(struct server *server, struct mailbox_slot *slot)
+{
+    uint32_t state = slot->state;
+
+    if (state != SLOT_ASKED && state != SLOT_TOLD)
+        return;
+
+    struct request request = slot->request;
+    g_autofree char *path = g_strndup(slot->path, sizeof slot->path);
+    if (state == SLOT_TOLD)
+        slot->state = SLOT_FREE;
+
+    uint64_t result = answer(server, &request, path);
+    if (state == SLOT_ASKED) {
+        slot->answer = result;
+        slot->state = SLOT_ANSWERED;
+        futex(&slot->state, FUTEX_WAKE, 1, NULL);
+    }
+}
+
+/* A thread that was killed while it waited never collects its answer. */
+static void reclaim_slot(struct mailbox_slot *slot)
+{
+    uint32_t answered = SLOT_ANSWERED;
+
+    if (slot->state == SLOT_ANSWERED && slot->request.shares_pids &&
+        tgkill((pid_t)slot->request.pid, (pid_t)slot->request.tid, 0) != 0 && errno == ESRCH)
+        atomic_compare_exchange_strong(&slot->state, &answered, SLOT_FREE);
+}
+
+static void do_chores(struct server *server)
+{
+    for (size_t i = 0; i < MAILBOX_SLOTS; i++)
+        reclaim_slot(&server->parts.recording->header->mailbox[i]);
+    thread_events_sweep(server->events);
+    census_take(server->census);
+}
+
+static void *serve(void *untyped)
+{
+    static const struct timespec interval = {0, CHORES_INTERVAL_US * 1000};
+    struct server *server = untyped;
+    struct recording_header *header = server->parts.recording->header;
+    gint64 chores_due_us = g_get_monotonic_time() + CHORES_INTERVAL_US;
+
+    for (uint32_t rings = header->doorbell; !server->is_stopping; rings = header->doorbell) {
+        for (size_t i = 0; i < MAILBOX_SLOTS; i++)
+            serve_slot(server, &header->mailbox[i]);
+
+        gint64 start_us = g_get_monotonic_time();
+        if (start_us >= chores_due_us) {
+            do_chores(server);
+            /* With thousands of threads to look at, keep to a small share of a processor. */
+            chores_due_us = start_us + MAX(CHORES_INTERVAL_US, 50 * (g_get_monotonic_time() - start_us));
+        }
+        futex(&header->doorbell, FUTEX_WAIT, rings, &interval);
+    }
+    return NULL;
+}
+
+struct server *server_start(const struct server_parts *parts)
+{
+    struct server *server = g_new0(struct server, 1);
+
+    server->parts = *parts;
+    server->plans = plans_new(parts->recording, parts->binaries, parts->settings, parts->notes);
+    server->events = thread_events_new(parts->recording, parts->events, parts->notes);
+    server->census = census_new(parts->recording);
+    server->thread = g_thread_new("server", serve, server);
+    return server;
+}
+
+static void note_survivors(struct profile *notes, const GPtrArray *running)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+
+    for (guint i = 0; i < MIN(running->len, NAMED_SURVIVORS); i++) {
+        const struct process_record *process = running->pdata[i];
+
+        g_string_append_printf(names, "%s%.*s (%u)", i ? ", " : "", NAME_BYTES, process->name, process->pid);
+    }
+    if (running->len > NAMED_SURVIVORS)
+        g_string_append_printf(names, " and %u more", running->len - NAMED_SURVIVORS);
+    if (running->len)
+        profile_warn(notes, "", "still running when the program ended, and recorded only until then: %s",
+                     names->str);
+}
+
+void server_stop(struct server *server)
+{
+    struct recording_header *header = server->parts.recording->header;
+
+    server->is_stopping = true;
+    header->doorbell++;
+    futex(&header->doorbell, FUTEX_WAKE, 1, NULL);
+    g_thread_join(server->thread);
+    header->is_over = true;
+    note_survivors(server->parts.notes, census_take(server->census));
+    census_free(server->census);
+    thread_events_free(server->events);
+    plans_finish(server->plans);
+    g_free(server);
+}

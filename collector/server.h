@@ -1,0 +1,25 @@
+/* Answers the agents' requests, on a thread of its own, while the program runs. */
+#pragma once
+
+#include "collector/binaries.h"
+#include "collector/outside/sampler.h"
+#include "collector/recording_file.h"
+#include "collector/settings.h"
+
+/* Once the server has started, only its thread uses these, until it stops. */
+struct server_parts {
+    const struct run_settings *settings;
+    struct recording *recording;
+    struct binaries *binaries;
+    struct sampler *outside;
+    struct profile *notes;                  /* takes warnings */
+    const struct event *events[MAX_EVENTS]; /* those that the agent samples */
+};
+
+/* For a process that is held just before it executes `path`: returns whether it is to get the agent. */
+bool server_admit(const struct server_parts *parts, pid_t pid, const char *path, bool agent_unreachable);
+
+struct server *server_start(const struct server_parts *parts);
+
+/* Also notes the processes that are still running. */
+void server_stop(struct server *server);

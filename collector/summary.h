@@ -1,0 +1,13 @@
+/* What a run prints on standard error when it is over. */
+#pragma once
+
+#include "profiler/profile.h"
+
+/* The heaviest procedures, the warnings, and the next command to type. */
+void summary_print(const struct profile *profile, const char *path);
+
+/* Every warning that concerns the whole profile. */
+void summary_print_troubles(const struct profile *profile);
+
+/* The word as a shell would need it typed, for g_free. */
+char *shell_word(const char *word);
