@@ -88,7 +88,8 @@ struct code {
     size_t piece_count;
     struct insn *insns; /* in address order, with an invalid one before the first and after the last */
     size_t insn_count;
-    GHashTable *slots; /* by address */
+    GHashTable *slots;  /* by address */
+    uint64_t fini_addr; /* of the destructor that the linker pieces together, with no unwind data */
     bool uses_gs;
 };
 

@@ -70,9 +70,9 @@ static void mark_reached(struct code *code)
 }
 
 /* Hand-written code that names nothing outside itself, and whose address is taken, may get copied. */
-static bool may_be_template(const struct piece *piece)
+static bool may_be_template(const struct code *code, const struct piece *piece)
 {
-    if (piece_is_compiled(piece) || !piece->is_taken)
+    if (piece_is_compiled(piece) || !piece->is_taken || piece->addr == code->fini_addr)
         return false;
     FOR_EACH_INSN (insn, piece)
         if (insn->field && (insn->target < piece->addr || insn->target > piece->end))
@@ -87,11 +87,11 @@ static bool is_copied_by_runtime(const struct piece *piece)
            !piece_is_compiled(piece);
 }
 
-static void give_up_on_unsafe(struct piece *piece)
+static void give_up_on_unsafe(const struct code *code, struct piece *piece)
 {
     if (!piece->range || piece->range->is_plt)
         return;
-    piece->is_unsafe |= may_be_template(piece) || is_copied_by_runtime(piece);
+    piece->is_unsafe |= may_be_template(code, piece) || is_copied_by_runtime(piece);
     if (piece->is_unsafe)
         FOR_EACH_INSN (insn, piece)
             insn->marks = (insn->marks & ~MARK_REACHED) | MARK_UNTOUCHABLE;
@@ -185,7 +185,7 @@ void code_follow_flow(struct code *code)
 {
     mark_reached(code);
     FOR_EACH_PIECE (piece, code)
-        give_up_on_unsafe(piece);
+        give_up_on_unsafe(code, piece);
     FOR_EACH_PIECE (piece, code) {
         note_arrivals(code, piece);
         if (piece->range && piece->range->is_plt)

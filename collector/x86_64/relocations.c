@@ -152,5 +152,6 @@ void code_find_relocations(struct code *code)
     read_packed_relocations(code, &dynamic);
     read_exports(code, &dynamic);
     code_note_pointer(code, dynamic.value[DT_INIT]);
-    code_note_pointer(code, dynamic.value[DT_FINI]);
+    code->fini_addr = dynamic.value[DT_FINI];
+    code_note_pointer(code, code->fini_addr);
 }

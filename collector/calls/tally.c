@@ -1,0 +1,176 @@
+/* Reading a thread's counters, and adding the calls that their sites counted. */
+#include "collector/calls/private.h"
+
+#include <stdlib.h>
+
+/* A block is only as long as the thread has needed. */
+static uint64_t word_at(const struct thread_counts *counts, uint64_t offset)
+{
+    uint64_t word = 0;
+    if (offset + sizeof word <= counts->block_size)
+        memcpy(&word, counts->block + offset, sizeof word);
+    return word;
+}
+
+static int compare_numbers(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int compare_pairs(const void *first, const void *second)
+{
+    const struct pair_row *a = first, *b = second;
+    return a->from != b->from ? compare_numbers(a->from, b->from) : compare_numbers(a->to, b->to);
+}
+
+static GArray *sorted_pairs(const struct thread_counts *counts)
+{
+    GArray *pairs = g_array_new(false, false, sizeof(struct pair_row));
+    for (size_t i = 0; i < counts->pair_count; i++)
+        if (counts->pairs[i].from && counts->pairs[i].count)
+            g_array_append_val(pairs, counts->pairs[i]);
+    g_array_sort(pairs, compare_pairs);
+    return pairs;
+}
+
+/* The index of the first element that is not below the key. */
+static guint lower_bound(const GArray *array, const void *key, GCompareFunc compare)
+{
+    guint low = 0, high = array->len, size = g_array_get_element_size((GArray *)array);
+    while (low < high) {
+        guint middle = low + (high - low) / 2;
+        if (compare(array->data + (size_t)middle * size, key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* All the addresses that a struct first_seen and the pair table have for one counter, each once. */
+static void list_seen(const struct tally *tally, const GArray *pairs, uint64_t offset, GArray *seen)
+{
+    struct pair_row first = {
+        .to = word_at(tally->counts, offset + offsetof(struct first_seen, runtime_addr)),
+        .count = word_at(tally->counts, offset + offsetof(struct first_seen, count)),
+    };
+    seen->len = 0;
+    if (!first.to)
+        return;
+    g_array_append_val(seen, first);
+    for (guint i = lower_bound(pairs, &(struct pair_row){.from = offset}, compare_pairs); i < pairs->len;
+         i++) {
+        struct pair_row row = g_array_index(pairs, struct pair_row, i);
+        struct pair_row *same = &g_array_index(seen, struct pair_row, row.to == first.to ? 0 : seen->len - 1);
+        if (row.from != offset)
+            break;
+        if (same->to == row.to)
+            same->count += row.count;
+        else
+            g_array_append_val(seen, row);
+    }
+}
+
+static int compare_arrivals(const void *first, const void *second)
+{
+    const struct arrival *a = first, *b = second;
+    if (a->callee.module != b->callee.module)
+        return compare_numbers((uintptr_t)a->callee.module, (uintptr_t)b->callee.module);
+    if (a->callee.planned != b->callee.planned)
+        return compare_numbers((uintptr_t)a->callee.planned, (uintptr_t)b->callee.planned);
+    return compare_numbers(a->return_addr, b->return_addr);
+}
+
+struct arrival *tally_arrival_from(const struct tally *tally, const struct callee *callee,
+                                   uint64_t return_addr)
+{
+    guint index = lower_bound(tally->arrivals, &(struct arrival){*callee, return_addr, 0}, compare_arrivals);
+    if (index == tally->arrivals->len)
+        return NULL;
+    struct arrival *arrival = &g_array_index(tally->arrivals, struct arrival, index);
+    return arrival->callee.module == callee->module && arrival->callee.planned == callee->planned ? arrival
+                                                                                                  : NULL;
+}
+
+static void read_arrivals(struct tally *tally, const struct loaded_module *module, const GArray *pairs)
+{
+    const struct plan_procedure *procedures = PLAN_ROWS(module->plan, procedures, struct plan_procedure);
+    g_autoptr(GArray) seen = g_array_new(false, false, sizeof(struct pair_row));
+    for (uint32_t i = 0; i < module->plan->procedures.count; i++) {
+        if (procedures[i].entry_counter == PLAN_NO_COUNTER)
+            continue;
+        list_seen(tally, pairs, (uint64_t)module->counter_offset + procedures[i].entry_counter, seen);
+        for (guint j = 0; j < seen->len; j++) {
+            struct pair_row row = g_array_index(seen, struct pair_row, j);
+            struct arrival arrival = {callee_in(tally, module, procedures[i].elf_addr), row.to, row.count};
+            g_array_append_val(tally->arrivals, arrival);
+        }
+    }
+}
+
+void tally_add_call(const struct tally *tally, frame_id site, const struct callee *callee, uint64_t count)
+{
+    if (!callee->procedure || !count)
+        return;
+    profile_add_call(tally->arcs->profile,
+                     (struct call){site, callee->procedure, tally->counts->context, count});
+    if (!callee->planned)
+        coverage_limit(tally->arcs, callee->procedure, CALLS_PARTIAL);
+}
+
+static void add_departure(struct tally *tally, const struct departure *departure)
+{
+    g_array_append_val(tally->departures, *departure);
+    if (!departure->callee.procedure)
+        return;
+    frame_id site = tally_frame(tally, departure->module, site_end(departure->module, departure->site) - 1);
+    tally_add_call(tally, site, &departure->callee, departure->count);
+    tail_graph_add(tally->arcs->tails, site, departure->site->is_jump, &departure->callee);
+}
+
+static struct callee imported_callee(const struct tally *tally, const struct departure *departure)
+{
+    const struct loaded_module *module = departure->module;
+    const struct plan_import *import =
+        PLAN_ROWS(module->plan, imports, struct plan_import) + departure->site->target;
+    uint64_t runtime_addr = word_at(tally->counts, (uint64_t)module->counter_offset + import->counter);
+    return callee_at(tally, departure, runtime_addr, PLAN_ROWS(module->plan, names, char) + import->name);
+}
+
+static void read_sites(struct tally *tally, const struct loaded_module *module, const GArray *pairs)
+{
+    const struct plan_site *sites = PLAN_ROWS(module->plan, sites, struct plan_site);
+    g_autoptr(GArray) seen = g_array_new(false, false, sizeof(struct pair_row));
+    for (const struct plan_site *site = sites; site < sites + module->plan->sites.count; site++) {
+        uint64_t offset = (uint64_t)module->counter_offset + site->counter;
+        struct departure departure = {module, site, .count = word_at(tally->counts, offset)};
+        if (site->kind == SITE_MISSED || !departure.count)
+            continue;
+        if (site->kind != SITE_POINTER) {
+            departure.callee = site->kind == SITE_DIRECT ? callee_in(tally, module, site->target)
+                                                         : imported_callee(tally, &departure);
+            add_departure(tally, &departure);
+            continue;
+        }
+        list_seen(tally, pairs, offset, seen);
+        for (guint i = 0; i < seen->len; i++) {
+            departure.count = g_array_index(seen, struct pair_row, i).count;
+            departure.callee = callee_at(tally, &departure, g_array_index(seen, struct pair_row, i).to, NULL);
+            add_departure(tally, &departure);
+        }
+    }
+}
+
+void tally_read(struct tally *tally)
+{
+    const struct address_space *space = tally->space;
+    g_autoptr(GArray) pairs = sorted_pairs(tally->counts);
+    tally->arcs->lost_calls += word_at(tally->counts, offsetof(struct counter_head, lost_calls));
+    for (size_t i = 0; i < space->module_count; i++)
+        if (module_has_counters(&space->modules[i]))
+            read_arrivals(tally, &space->modules[i], pairs);
+    g_array_sort(tally->arrivals, compare_arrivals);
+    for (size_t i = 0; i < space->module_count; i++)
+        if (module_has_counters(&space->modules[i]))
+            read_sites(tally, &space->modules[i], pairs);
+}
