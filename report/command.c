@@ -2,6 +2,7 @@
 #include "cli/output.h"
 #include "report/export.h"
 #include "report/gprof.h"
+#include "report/html/html.h"
 #include "report/mercury_options.h"
 #include "report/report.h"
 #include "report/selection.h"
@@ -17,8 +18,9 @@ static const struct report_format formats[] = {
     {"folded", report_write_folded, .needs_graph = false},
     {"callgrind", report_write_callgrind, .needs_graph = false},
     {"pprof", report_write_pprof, .binary = true},
+    {"html", report_write_html, .binary = true},
 };
-#define FORMAT_NAMES "text|json|gprof|folded|callgrind|pprof"
+#define FORMAT_NAMES "text|json|gprof|folded|callgrind|pprof|html"
 #define SORT_NAMES "cost|name"
 
 /* What -s writes in place of the format of the same name. */
@@ -31,6 +33,7 @@ struct settings {
     struct report_layout layout;
     const struct report_format *format;
     const char *output_path;
+    struct source_files *files;
 };
 
 enum { OPTION_CALL_GRAPH, OPTION_BRIEF, OPTION_SORT, OPTION_TOP, OPTION_FORMAT, OPTION_OUTPUT };
@@ -100,7 +103,7 @@ static bool write_report(const struct settings *settings, const struct profile *
                          GError **error)
 {
     g_autoptr(Callgraph) graph = settings->format->needs_graph ? callgraph_build(profile, metric) : NULL;
-    struct report report = {profile, metric, graph, settings->layout};
+    struct report report = {profile, metric, graph, settings->layout, settings->files};
     struct output *output = output_open(settings->output_path, settings->format->paged, error);
 
     if (!output)
@@ -114,12 +117,13 @@ static bool write_report(const struct settings *settings, const struct profile *
 
 static bool parse_and_report(int argc, char **argv, GError **error)
 {
-    struct settings settings = {.format = &formats[0]};
+    g_auto(SourceFiles) files = {0};
+    struct settings settings = {.format = &formats[0], .files = &files};
     g_auto(Selection) selection = {0};
     struct mercury_settings mercury = {.layout = &settings.layout, .selection = &selection};
     metric_id metric = NO_METRIC;
-    int first =
-        command_parse(&report_command, argc, argv, (void *[]){&settings, &selection, &mercury}, error);
+    int first = command_parse(&report_command, argc, argv,
+                              (void *[]){&settings, &selection, &files, &mercury}, error);
 
     if (first < 0 || (settings.layout.snapshots && !choose_snapshot_format(&settings, error)) ||
         !check_output(&settings, error))
@@ -139,7 +143,7 @@ const struct command report_command = {
     .name = "report",
     .operands = "[FILE...]",
     .summary = "show where the time, calls and memory went",
-    .groups =
-        (const struct option_group *const[]){&report_options, &selection_options, &mercury_options, NULL},
+    .groups = (const struct option_group *const[]){&report_options, &selection_options, &source_options,
+                                                   &mercury_options, NULL},
     .run = run,
 };

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "profiler/callgraph.h"
+#include "report/source/files.h"
 #include "profiler/snapshots.h"
 
 #include <stdio.h>
@@ -22,6 +23,7 @@ struct report {
     metric_id metric;
     const struct callgraph *graph; /* NULL unless the format asks for it */
     struct report_layout layout;
+    struct source_files *files;
 };
 
 /* A row of the table in report/command.c. Errors of the stream itself are found when it is closed. */

@@ -16,7 +16,7 @@ static bool knows_calls(const struct callgraph *graph)
     return false;
 }
 
-static void add_column(struct columns *columns, const char *what, const char *unit, const char *explanation)
+void columns_add(struct columns *columns, const char *what, const char *unit, const char *explanation)
 {
     struct column *column = &columns->at[columns->count++];
 
@@ -29,14 +29,14 @@ struct columns flat_columns(const struct callgraph *graph)
     struct units units = graph_units(graph);
     struct columns columns = {0};
 
-    add_column(&columns, "%", units.share, "the procedure's own share of the total");
-    add_column(&columns, "cumulative", units.amount, "its self cost and that of all hotter procedures");
-    add_column(&columns, "self", units.amount, "the cost of the procedure itself");
-    add_column(&columns, "total", units.amount, "its cost with that of all that it calls");
+    columns_add(&columns, "%", units.share, "the procedure's own share of the total");
+    columns_add(&columns, "cumulative", units.amount, "its self cost and that of all hotter procedures");
+    columns_add(&columns, "self", units.amount, "the cost of the procedure itself");
+    columns_add(&columns, "total", units.amount, "its cost with that of all that it calls");
     if (knows_calls(graph)) {
-        add_column(&columns, "", "calls", "all its calls, recursive ones too; blank when not known");
-        add_column(&columns, "self", units.per_call, "its self cost for each call");
-        add_column(&columns, "total", units.per_call, "its total cost for each call");
+        columns_add(&columns, "", "calls", "all its calls, recursive ones too; blank when not known");
+        columns_add(&columns, "self", units.per_call, "its self cost for each call");
+        columns_add(&columns, "total", units.per_call, "its total cost for each call");
     }
     return columns;
 }
@@ -46,11 +46,11 @@ struct columns entry_columns(const struct callgraph *graph)
     struct units units = graph_units(graph);
     struct columns columns = {0};
 
-    add_column(&columns, "%", units.share, "self and descendants, as a share of the total");
-    add_column(&columns, "self", units.amount, "the callee's own cost under this caller");
-    add_column(&columns, "descendants", units.amount, "the cost of what the callee calls in turn");
+    columns_add(&columns, "%", units.share, "self and descendants, as a share of the total");
+    columns_add(&columns, "self", units.amount, "the callee's own cost under this caller");
+    columns_add(&columns, "descendants", units.amount, "the cost of what the callee calls in turn");
     if (knows_calls(graph))
-        add_column(&columns, "", "called", "calls by this caller/by all others, or calls+recursive calls");
+        columns_add(&columns, "", "called", "calls by this caller/by all others, or calls+recursive calls");
     return columns;
 }
 

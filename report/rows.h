@@ -39,6 +39,7 @@ struct cells {
     struct figure at[MOST_COLUMNS];
 };
 
+void columns_add(struct columns *columns, const char *what, const char *unit, const char *explanation);
 struct columns flat_columns(const struct callgraph *graph);
 struct columns entry_columns(const struct callgraph *graph);
 

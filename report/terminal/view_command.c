@@ -5,22 +5,24 @@
 #include "report/terminal/browser/browser.h"
 #include "report/terminal/screen.h"
 
-static bool view_profile(const struct selection *selection, char *const *paths, size_t count, GError **error)
+static bool view_profile(const struct selection *selection, struct source_files *files, char *const *paths,
+                         size_t count, GError **error)
 {
     metric_id metric;
 
     if (!screen_check("mprof report", error))
         return false;
     g_autoptr(Profile) profile = selection_load(selection, paths, count, &metric, error);
-    return profile && browse_profile(profile, metric, error);
+    return profile && browse_profile(profile, metric, files, error);
 }
 
 static int run(int argc, char **argv, GError **error)
 {
     g_auto(Selection) selection = {0};
-    int first = command_parse(&view_command, argc, argv, (void *[]){&selection}, error);
+    g_auto(SourceFiles) files = {0};
+    int first = command_parse(&view_command, argc, argv, (void *[]){&selection, &files}, error);
 
-    if (first >= 0 && view_profile(&selection, argv + first, argc - first, error))
+    if (first >= 0 && view_profile(&selection, &files, argv + first, argc - first, error))
         return 0;
     return command_failure(&view_command, *error);
 }
@@ -29,6 +31,6 @@ const struct command view_command = {
     .name = "view",
     .operands = "[FILE...]",
     .summary = "browse a profile in the terminal",
-    .groups = (const struct option_group *const[]){&selection_options, NULL},
+    .groups = (const struct option_group *const[]){&selection_options, &source_options, NULL},
     .run = run,
 };

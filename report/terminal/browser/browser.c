@@ -1,5 +1,6 @@
 #include "report/terminal/browser/browser.h"
 
+#include "report/source/listing.h"
 #include "report/terminal/browser/state.h"
 #include "report/trust.h"
 
@@ -17,11 +18,11 @@ uint32_t browser_subject(const struct browser *browser)
 
 uint32_t browser_selection(const struct browser *browser)
 {
-    const struct place *place = &browser->place;
+    const struct browser_place *place = &browser->place;
 
-    if (place->list.count == 0)
+    if (place->page == &source_page || place->list.count == 0)
         return browser_subject(browser);
-    return table_row(browser, place->list.selected)->entry;
+    return procedures_row(browser, place->list.selected)->entry;
 }
 
 struct list *browser_list(void *state)
@@ -55,7 +56,7 @@ void browser_open(struct browser *browser, const struct page *page, uint32_t ent
     bool whole_cycle = entry && entries[entry].member_count > 0;
 
     g_array_append_val(browser->history, browser->place);
-    browser->place = (struct place){.page = page, .whole_cycle = whole_cycle};
+    browser->place = (struct browser_place){.page = page, .whole_cycle = whole_cycle};
     if (entry)
         browser->place.procedure = entries[whole_cycle ? entries[entry].members[0] : entry].procedure;
     browser_reload(browser);
@@ -69,7 +70,7 @@ static void set_metric(struct browser *browser, const struct profile *profile, m
     browser->warnings = trust_warnings(browser->graph);
     browser->place.visited = false;
     for (guint i = 0; i < browser->history->len; i++)
-        g_array_index(browser->history, struct place, i).visited = false;
+        g_array_index(browser->history, struct browser_place, i).visited = false;
     browser_reload(browser);
 }
 
@@ -110,7 +111,7 @@ static void go_back(void *state)
 
     if (history->len == 0)
         return;
-    browser->place = g_array_index(history, struct place, history->len - 1);
+    browser->place = g_array_index(history, struct browser_place, history->len - 1);
     g_array_set_size(history, history->len - 1);
     browser_reload(browser);
 }
@@ -121,6 +122,19 @@ static void open_flat(void *state)
 
     if (browser->place.page != &flat_page)
         browser_open(browser, &flat_page, browser_selection(browser));
+}
+
+static void toggle_source(void *state)
+{
+    struct browser *browser = state;
+    uint32_t selection = browser_selection(browser);
+
+    if (browser->place.page == &source_page)
+        go_back(browser);
+    else if (selection && browser->graph->entries[selection].member_count > 0)
+        browser_say(browser, "A cycle has no source of its own; choose one of its members.");
+    else if (selection)
+        browser_open(browser, &source_page, selection);
 }
 
 static void show_trust(void *state)
@@ -150,6 +164,7 @@ const struct binding browser_bindings[] = {
      open_entry},
     {{PRESS_LEFT, PRESS_BACKSPACE, PRESS_ESCAPE}, "Left, Backspace, Esc", "go back", go_back},
     {{'f'}, "f", "show the flat profile", open_flat},
+    {{'s'}, "s", "show the procedure's source, or leave it", toggle_source},
     {{'m'}, "m", "switch to the next metric", next_metric},
     {{'M'}, "M", "switch to the previous metric", previous_metric},
     {{'i'}, "i", "show where the profile comes from, and its warnings", show_trust},
@@ -163,16 +178,18 @@ static const struct view *current_view(void *state)
     return &((struct browser *)state)->place.page->view;
 }
 
-bool browse_profile(const struct profile *profile, metric_id metric, GError **error)
+bool browse_profile(const struct profile *profile, metric_id metric, struct source_files *files,
+                    GError **error)
 {
-    g_autoptr(GArray) history = g_array_new(false, false, sizeof(struct place));
-    struct browser browser = {.place.page = &flat_page, .history = history};
+    g_autoptr(GArray) history = g_array_new(false, false, sizeof(struct browser_place));
+    struct browser browser = {.place.page = &flat_page, .history = history, .files = files};
 
     set_metric(&browser, profile, metric);
     bool shown = view_run(current_view, &browser, error);
     callgraph_free(browser.graph);
     g_array_unref(browser.table.rows);
     g_ptr_array_unref(browser.warnings);
+    g_clear_pointer(&browser.line_costs, line_costs_free);
     g_free(browser.search);
     g_free(browser.message);
     return shown;

@@ -1,8 +1,8 @@
 /* Browsing a profile in the terminal. */
 #pragma once
 
-#include "profiler/error.h"
-#include "profiler/profile.h"
+#include "report/source/files.h"
 
 /* Runs until the user quits. */
-bool browse_profile(const struct profile *profile, metric_id metric, GError **error);
+bool browse_profile(const struct profile *profile, metric_id metric, struct source_files *files,
+                    GError **error);

@@ -7,9 +7,9 @@ static void load(struct browser *browser)
     GArray *rows =
         subject ? entry_rows(browser->graph, subject) : g_array_new(false, false, sizeof(struct row));
 
-    table_set(browser, rows, entry_columns(browser->graph));
+    procedures_set(browser, rows, entry_columns(browser->graph));
     for (guint position = 0; position < rows->len && !browser->place.visited; position++)
-        if (table_row(browser, position)->kind == ROW_OWN)
+        if (procedures_row(browser, position)->kind == ROW_OWN)
             list_centre(&browser->place.list, position);
 }
 
@@ -19,10 +19,9 @@ static void draw(void *state)
     struct area area = frame_draw(browser, "Parents and children");
 
     if (browser_subject(browser))
-        table_draw(browser, area);
+        procedures_draw(browser, area);
     else
-        screen_printf(area.top + 1, 1, STYLE_PLAIN, "No cost and no calls in this metric: %s",
-                      profile_procedure(browser->graph->profile, browser->place.procedure)->name);
+        frame_draw_absence(browser, area);
 }
 
 static const struct graph_entry *subject_entry(const struct browser *browser)

@@ -43,12 +43,12 @@ static void load(struct browser *browser)
 
     if (orders[browser->order].compare)
         g_array_sort_with_data(rows, orders[browser->order].compare, browser->graph);
-    table_set(browser, rows, flat_columns(browser->graph));
+    procedures_set(browser, rows, flat_columns(browser->graph));
     if (browser->place.visited)
         return;
     list_centre(&browser->place.list, 0);
     for (guint position = 0; position < rows->len; position++)
-        if (table_row(browser, position)->entry == subject)
+        if (procedures_row(browser, position)->entry == subject)
             list_centre(&browser->place.list, position);
     /* The flat profile has a subject only to open on it. */
     browser->place.procedure = NO_PROCEDURE;
@@ -62,7 +62,7 @@ static void draw(void *state)
     if (browser->graph->flat_count == 0)
         screen_text(area.top + 1, 1, STYLE_PLAIN, "Nothing was measured in this metric.");
     else
-        table_draw(browser, area);
+        procedures_draw(browser, area);
 }
 
 static void next_order(void *state)

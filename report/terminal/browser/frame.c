@@ -60,3 +60,10 @@ struct area frame_draw(struct browser *browser, const char *title)
     draw_title(browser->graph, title);
     return (struct area){top, bottom - top};
 }
+
+/* For a procedure that was chosen in another metric. */
+void frame_draw_absence(const struct browser *browser, struct area area)
+{
+    screen_printf(area.top + 1, 1, STYLE_PLAIN, "No cost and no calls in this metric: %s",
+                  profile_procedure(browser->graph->profile, browser->place.procedure)->name);
+}

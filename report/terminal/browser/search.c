@@ -27,7 +27,7 @@ static void find(struct browser *browser, int direction, int skip)
         int position = (list->selected + list->count + direction * step) % list->count;
 
         if (matches(browser->search, pattern,
-                    browser->graph->entries[table_row(browser, position)->entry].name)) {
+                    browser->graph->entries[procedures_row(browser, position)->entry].name)) {
             list_centre(list, position);
             return;
         }

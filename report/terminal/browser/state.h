@@ -9,14 +9,14 @@ struct browser;
 struct page {
     struct view view;
     const char *hints; /* for the last line */
-    /* Fills the browser's rows or lines, and the list's count, from its place and graph. */
+    /* Fills the browser's table from its place and graph. */
     void (*load)(struct browser *browser);
 };
 
 extern const struct page flat_page, entry_page, source_page;
 
 /* Names its subject by procedure, since entries are numbered anew for each metric. */
-struct place {
+struct browser_place {
     const struct page *page;
     procedure_id procedure;
     bool whole_cycle; /* the subject is the cycle that the procedure is in */
@@ -24,7 +24,7 @@ struct place {
     bool visited; /* if not, `load` chooses the first selection */
 };
 
-/* Rows of the call graph, and how wide their columns are. */
+/* Rows of the call graph or of source, and how wide their columns are. */
 struct table {
     GArray *rows;
     struct columns columns;
@@ -33,14 +33,16 @@ struct table {
 
 struct browser {
     struct callgraph *graph;
-    struct place place;
-    GArray *history; /* of struct place */
+    struct browser_place place;
+    GArray *history; /* of struct browser_place */
     struct table table;
     size_t order; /* of the flat profile */
     int sideways; /* columns by which names and source are scrolled */
     char *search;
     char *message; /* shown until the next key */
     GPtrArray *warnings;
+    struct source_files *files;
+    struct line_costs *line_costs; /* measured when source is first shown */
 };
 
 /* browser.c: moving about. */
@@ -59,15 +61,27 @@ struct area {
     int top, height;
 };
 struct area frame_draw(struct browser *browser, const char *title);
+void frame_draw_absence(const struct browser *browser, struct area area);
 enum style frame_heat_style(double heat);
 
-/* table.c. table_set takes over the rows. */
-void table_set(struct browser *browser, GArray *rows, struct columns columns);
-void table_draw(struct browser *browser, struct area area);
-static inline struct row *table_row(const struct browser *browser, int position)
-{
-    return &g_array_index(browser->table.rows, struct row, position);
-}
+/* table.c: columns of figures beside a text. The table takes over the rows that it is given. */
+struct table_line {
+    int row;
+    bool selected;
+    const int *widths;
+    int text_column;
+};
+void table_reset(struct browser *browser, GArray *rows, struct columns columns);
+void table_widen(struct table *table, const struct cells *cells);
+void table_draw(struct browser *browser, struct area area, const char *text_head,
+                void (*draw_row)(const struct browser *browser, int position, struct table_line line));
+/* Comes after the text, to cover what was scrolled under the figures. */
+void table_draw_cells(struct table_line line, enum style style, const struct cells *cells);
+
+/* procedures.c: a table of struct row. */
+void procedures_set(struct browser *browser, GArray *rows, struct columns columns);
+void procedures_draw(struct browser *browser, struct area area);
+struct row *procedures_row(const struct browser *browser, int position);
 
 /* search.c */
 extern const struct binding search_bindings[];

@@ -1,9 +1,9 @@
-/* Drawing rows of the call graph in columns. */
+/* Columns of figures beside a name or a line of source. */
 #include "report/terminal/browser/state.h"
 
-enum { HEAD_ROWS = 2, GAP = 2, ROOM_FOR_NAMES = 40, RELATIVE_INDENT = 4 };
+enum { HEAD_ROWS = 2, GAP = 2, ROOM_FOR_NAMES = 40 };
 
-void table_set(struct browser *browser, GArray *rows, struct columns columns)
+void table_reset(struct browser *browser, GArray *rows, struct columns columns)
 {
     struct table *table = &browser->table;
 
@@ -12,12 +12,12 @@ void table_set(struct browser *browser, GArray *rows, struct columns columns)
     browser->place.list.count = (int)rows->len;
     for (int i = 0; i < columns.count; i++)
         table->widths[i] = MAX(screen_width(columns.at[i].what), screen_width(columns.at[i].unit));
-    for (guint position = 0; position < rows->len; position++) {
-        struct cells cells = row_cells(browser->graph, table_row(browser, position));
+}
 
-        for (int i = 0; i < columns.count; i++)
-            table->widths[i] = MAX(table->widths[i], cells.at[i].length);
-    }
+void table_widen(struct table *table, const struct cells *cells)
+{
+    for (int i = 0; i < table->columns.count; i++)
+        table->widths[i] = MAX(table->widths[i], cells->at[i].length);
 }
 
 /* On a narrow screen the flat profile gives up the columns that follow from others. Their width becomes 0. */
@@ -45,53 +45,42 @@ static int draw_cell(int line, int column, int width, enum style style, const ch
     return screen_printf(line, column, style, "%*s%s", width - screen_width(text), "", text);
 }
 
-static void draw_heads(const struct columns *columns, const int *widths, int line)
+void table_draw_cells(struct table_line line, enum style style, const struct cells *cells)
 {
     int column = 0;
 
-    for (int i = 0; i < columns->count; i++) {
-        draw_cell(line, column, widths[i], STYLE_BOLD, columns->at[i].what);
-        column = draw_cell(line + 1, column, widths[i], STYLE_BOLD, columns->at[i].unit);
-    }
-    screen_text(line + 1, column + GAP, STYLE_BOLD, "name");
+    for (int i = 0; i < MOST_COLUMNS; i++)
+        column = draw_cell(line.row, column, line.widths[i], style, cells->at[i].text);
+    screen_printf(line.row, column, style, "%*s", GAP, "");
+    screen_text(line.row, 0, style, line.selected ? ">" : "");
 }
 
-static void draw_row(const struct browser *browser, const int *widths, int position, int line)
+static void draw_heads(const struct columns *columns, struct table_line line, const char *text_head)
 {
-    const struct callgraph *graph = browser->graph;
-    const struct row *row = table_row(browser, position);
-    bool selected = position == browser->place.list.selected;
-    bool relative = row->kind != ROW_FLAT && row->kind != ROW_OWN;
-    struct cells cells = row_cells(graph, row);
-    enum style style = selected ? STYLE_SELECTED
-                       : row->kind == ROW_OWN
-                           ? STYLE_BOLD
-                           : frame_heat_style(row_heat(graph, row, browser_subject(browser)));
-    int column = GAP + (relative ? RELATIVE_INDENT : 0) - browser->sideways;
-
-    for (int i = 0; i < MOST_COLUMNS; i++)
-        column += widths[i];
-    screen_line(line, style, "");
-    column = screen_text(line, column, style, graph->entries[row->entry].short_name);
-    screen_text(line, column + 1, selected ? style : STYLE_FAINT, figure_mark(graph, row->entry).text);
-    /* The figures come last, to cover the start of a name that is scrolled. */
-    column = 0;
-    for (int i = 0; i < MOST_COLUMNS; i++)
-        column = draw_cell(line, column, widths[i], style, cells.at[i].text);
-    screen_printf(line, column, style, "%*s", GAP, "");
-    screen_text(line, 0, style, selected ? ">" : "");
+    for (int i = 0, column = 0; i < columns->count; i++) {
+        draw_cell(line.row, column, line.widths[i], STYLE_BOLD, columns->at[i].what);
+        column = draw_cell(line.row + 1, column, line.widths[i], STYLE_BOLD, columns->at[i].unit);
+    }
+    screen_text(line.row + 1, line.text_column, STYLE_BOLD, text_head);
 }
 
-void table_draw(struct browser *browser, struct area area)
+void table_draw(struct browser *browser, struct area area, const char *text_head,
+                void (*draw_row)(const struct browser *browser, int position, struct table_line line))
 {
     struct list *list = &browser->place.list;
     int widths[MOST_COLUMNS] = {0};
     int head_rows = area.height > HEAD_ROWS ? HEAD_ROWS : 0;
     int shown = list_show(list, area.height - head_rows);
+    struct table_line line = {.row = area.top, .widths = widths, .text_column = GAP};
 
     fit_columns(browser, widths);
+    for (int i = 0; i < MOST_COLUMNS; i++)
+        line.text_column += widths[i];
     if (head_rows)
-        draw_heads(&browser->table.columns, widths, area.top);
-    for (int i = 0; i < shown; i++)
-        draw_row(browser, widths, list->top + i, area.top + head_rows + i);
+        draw_heads(&browser->table.columns, line, text_head);
+    for (int i = 0; i < shown; i++) {
+        line.row = area.top + head_rows + i;
+        line.selected = list->top + i == list->selected;
+        draw_row(browser, list->top + i, line);
+    }
 }

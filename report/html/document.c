@@ -1,0 +1,171 @@
+#include "report/html/document.h"
+
+#include "cli/output.h"
+#include "report/rows.h"
+
+#include <math.h>
+#include <string.h>
+
+/* From the files of page/, by make/html.mk. */
+extern const unsigned char html_page_body[], html_page_style[], html_page_script[];
+
+/* Names of templates and lines of generated source can run to many kilobytes. */
+enum { MOST_TEXT_BYTES = 600, SHA256_BYTES = 32 };
+
+struct document {
+    FILE *out;
+    json_t *procedures, *texts;
+    GHashTable *procedure_of; /* by key */
+    GHashTable *text_of;
+};
+
+json_t *json_printable(const char *text)
+{
+    g_autofree char *printable = output_printable(text);
+
+    return json_string(printable);
+}
+
+void json_add_line(json_t *lines, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    json_array_append_new(lines, json_printable(line));
+}
+
+json_t *json_heat(double heat)
+{
+    return json_integer(lround(100 * CLAMP(heat, -1, 1)));
+}
+
+static char *policy_hash(const unsigned char *text)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    guint8 digest[SHA256_BYTES];
+    gsize size = sizeof digest;
+
+    g_checksum_update(checksum, text, -1);
+    g_checksum_get_digest(checksum, digest, &size);
+    return g_base64_encode(digest, size);
+}
+
+static void write_head(FILE *out, const char *title)
+{
+    g_autofree char *style_hash = policy_hash(html_page_style);
+    g_autofree char *script_hash = policy_hash(html_page_script);
+    g_autofree char *printable = output_printable(title);
+    g_autofree char *escaped = g_markup_escape_text(printable, -1);
+
+    fprintf(out,
+            "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; base-uri 'none'; "
+            "form-action 'none'; style-src 'sha256-%s'; script-src 'sha256-%s'\">\n"
+            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+            "<meta name=\"generator\" content=\"mprof " MPROF_VERSION "\">\n"
+            "<title>%s</title>\n<style>%s</style>\n%s",
+            style_hash, script_hash, escaped, html_page_style, html_page_body);
+}
+
+struct document *document_begin(FILE *out, const char *title)
+{
+    struct document *document = g_new(struct document, 1);
+
+    *document = (struct document){
+        .out = out,
+        .procedures = json_pack("[[s]]", ""),
+        .texts = json_pack("[s]", ""),
+        .procedure_of = g_hash_table_new(NULL, NULL),
+        .text_of = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
+    write_head(out, title);
+    return document;
+}
+
+static json_t *json_cut(const char *text)
+{
+    if (strlen(text) <= MOST_TEXT_BYTES)
+        return json_printable(text);
+    g_autofree char *cut = g_strdup_printf("%.*s...", MOST_TEXT_BYTES, text);
+    return json_printable(cut);
+}
+
+static json_t *describe_procedure(const struct callgraph *graph, uint32_t index)
+{
+    const struct graph_entry *entry = &graph->entries[index];
+    g_autofree char *place = entry_place(graph, index);
+    bool shortened = strcmp(entry->name, entry->short_name) != 0;
+
+    return json_pack("[oo*o*]", json_cut(entry->short_name),
+                     shortened || *place ? json_cut(shortened ? entry->name : "") : NULL,
+                     *place ? json_printable(place) : NULL);
+}
+
+uint32_t document_procedure(struct document *document, const struct keyed_graph *keyed, uint32_t index)
+{
+    void *key = GUINT_TO_POINTER(keyed->key_of[index]);
+    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(document->procedure_of, key));
+    json_t *known_name = json_array_get(json_array_get(document->procedures, id), 0);
+
+    if (id == 0) {
+        id = json_array_size(document->procedures);
+        g_hash_table_insert(document->procedure_of, key, GUINT_TO_POINTER(id));
+        json_array_append_new(document->procedures, describe_procedure(keyed->graph, index));
+    } else if (strlen(keyed->graph->entries[index].short_name) > json_string_length(known_name)) {
+        /* This view has a namesake that the earlier ones lacked. */
+        json_array_set_new(document->procedures, id, describe_procedure(keyed->graph, index));
+    }
+    return id;
+}
+
+uint32_t document_text(struct document *document, const char *text)
+{
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(document->text_of, text));
+
+    if (number == 0 && *text) {
+        number = json_array_size(document->texts);
+        g_hash_table_insert(document->text_of, g_strdup(text), GUINT_TO_POINTER(number));
+        json_array_append_new(document->texts, json_cut(text));
+    }
+    return number;
+}
+
+/* With no "<" in it, nothing in the data can end its element or open a comment. */
+static int write_without_markup(const char *bytes, size_t size, void *out)
+{
+    for (size_t i = 0; i < size; i++) {
+        if (bytes[i] == '<')
+            fputs("\\u003c", out);
+        else
+            putc_unlocked(bytes[i], out);
+    }
+    return 0;
+}
+
+static void write_data(FILE *out, const char *id, json_t *data)
+{
+    fprintf(out, "<script type=\"application/json\" id=\"%s\">", id);
+    json_dump_callback(data, write_without_markup, out, JSON_COMPACT | JSON_REAL_PRECISION(6));
+    fputs("</script>\n", out);
+    json_decref(data);
+}
+
+void document_add_view(struct document *document, size_t metric, size_t scope, json_t *view)
+{
+    g_autofree char *id = g_strdup_printf("view-%zu-%zu", metric, scope);
+
+    write_data(document->out, id, view);
+}
+
+void document_end(struct document *document, json_t *page)
+{
+    json_object_set_new(page, "procedures", document->procedures);
+    json_object_set_new(page, "texts", document->texts);
+    write_data(document->out, "page", page);
+    fprintf(document->out, "<script>%s</script>\n</html>\n", html_page_script);
+    g_hash_table_unref(document->procedure_of);
+    g_hash_table_unref(document->text_of);
+    g_free(document);
+}

@@ -1,0 +1,51 @@
+/* A view's two flame graphs. */
+#include "report/html/view.h"
+
+static json_t *json_of_box(const struct view_input *input, const struct flame_box *box, double whole)
+{
+    const struct callgraph *graph = input->shown->graph;
+    struct units units = units_of(profile_metric(graph->profile, graph->metric));
+    json_int_t procedure = box->entry ? document_procedure(input->document, input->shown, box->entry) : 0;
+
+    return json_pack("[iIfss]", (int)box->depth, procedure, part_of(box->cost, whole),
+                     figure_amount(&units, box->cost).text, figure_share(box->cost, graph->total).text);
+}
+
+/* Returns whether anything was pruned. */
+static bool add_flame(json_t *view, const char *key, const struct view_input *input, bool inverted)
+{
+    g_autoptr(GArray) boxes = flame_build(input->shown, NULL, inverted, input->limits.boxes);
+    const struct flame_box *root = &g_array_index(boxes, struct flame_box, 0);
+    json_t *array = json_array();
+    bool pruned = false;
+
+    for (const struct flame_box *box = root; box < root + boxes->len; box++) {
+        json_array_append_new(array, json_of_box(input, box, root->cost));
+        pruned |= box != root && !box->entry;
+    }
+    json_object_set_new(view, key, array);
+    return pruned;
+}
+
+static const char *flame_note(const struct callgraph *graph)
+{
+    const struct profile *profile = graph->profile;
+
+    if (profile_metric(profile, graph->metric)->attribution != ATTRIBUTION_MEASURED)
+        return "The input has no stacks, so paths are estimated by sharing out the cost of each arc.";
+    for (guint i = 0; i < profile->samples->len; i++)
+        if (profile_sample(profile, i)->metric == graph->metric && profile_sample(profile, i)->value < 0)
+            return "Negative amounts are not drawn.";
+    return "";
+}
+
+void view_add_flames(json_t *view, const struct view_input *input)
+{
+    bool pruned = add_flame(view, "flame", input, false);
+
+    pruned |= add_flame(view, "inverted", input, true);
+    json_object_set_new(view, "flameNote", json_string(flame_note(input->shown->graph)));
+    if (pruned)
+        json_add_line(json_object_get(view, "omissions"),
+                      "the smallest or deepest call paths (the grey boxes)");
+}

@@ -1,0 +1,124 @@
+#include "report/html/html.h"
+
+#include "profiler/filter.h"
+#include "report/html/threads.h"
+#include "report/html/view.h"
+
+enum { MOST_METRICS = 32 };
+
+struct writer {
+    const struct report *report;
+    struct document *document;
+    GArray *metrics; /* of metric_id */
+    GPtrArray *threads;
+    uint32_t omitted_threads;
+};
+
+static GArray *choose_metrics(const struct report *report)
+{
+    GArray *metrics = g_array_new(false, false, sizeof(metric_id));
+
+    g_array_append_val(metrics, report->metric);
+    for (metric_id id = 0; id < report->profile->metrics->len && metrics->len < MOST_METRICS; id++)
+        if (id != report->metric)
+            g_array_append_val(metrics, id);
+    return metrics;
+}
+
+/* Among several, the first gets half and the others share the rest. */
+static double share_among(guint position, guint count)
+{
+    return count == 1 ? 1 : position == 0 ? 0.5 : 0.5 / (count - 1);
+}
+
+/* Procedures keep their ids in every metric and thread. Cycles come after them. */
+static uint32_t *key_by_procedure(const struct callgraph *graph)
+{
+    uint32_t *key_of = g_new0(uint32_t, graph->entry_count + 1UL);
+
+    for (uint32_t index = 1; index <= graph->entry_count; index++) {
+        const struct graph_entry *entry = &graph->entries[index];
+
+        key_of[index] = entry->procedure ? entry->procedure : graph->profile->procedures->len + entry->cycle;
+    }
+    return key_of;
+}
+
+static void note_omitted_choices(const struct writer *writer, json_t *omissions)
+{
+    guint omitted_metrics = writer->report->profile->metrics->len - writer->metrics->len;
+
+    if (writer->omitted_threads > 0)
+        json_add_line(omissions, "%u lighter threads from the switch (see --thread)",
+                      writer->omitted_threads);
+    if (omitted_metrics > 0)
+        json_add_line(omissions, "%u more metrics (see --profile)", omitted_metrics);
+}
+
+static void write_scope(const struct writer *writer, const struct profile *profile, guint scope)
+{
+    g_autoptr(LineCosts) line_costs = line_costs_new(profile);
+    uint32_t top = writer->report->layout.top;
+
+    for (guint i = 0; i < writer->metrics->len; i++) {
+        g_autoptr(Callgraph) graph = callgraph_build(profile, g_array_index(writer->metrics, metric_id, i));
+        g_autofree uint32_t *key_of = key_by_procedure(graph);
+        double share = share_among(i, writer->metrics->len) * share_among(scope, writer->threads->len + 1);
+        struct view_input input = {.document = writer->document,
+                                   .shown = &(struct keyed_graph){graph, key_of},
+                                   .limits = view_limits_share(share),
+                                   .line_costs = line_costs,
+                                   .files = writer->report->files};
+
+        if (top)
+            input.limits.entries = MIN(top, input.limits.entries);
+        json_t *view = view_to_json(&input);
+        note_omitted_choices(writer, json_object_get(view, "omissions"));
+        document_add_view(writer->document, i, scope, view);
+    }
+}
+
+static bool write_scopes(const struct writer *writer, GError **error)
+{
+    write_scope(writer, writer->report->profile, 0);
+    for (guint i = 0; i < writer->threads->len; i++) {
+        const struct thread_choice *thread = writer->threads->pdata[i];
+        g_autoptr(Profile) narrowed = profile_borrow(writer->report->profile);
+
+        /* The allocators have been folded already, if they are to be. */
+        if (!filter_apply(narrowed, &(struct filter){.thread = thread->filter, .keep_allocators = true},
+                          error))
+            return false;
+        write_scope(writer, narrowed, i + 1);
+    }
+    return true;
+}
+
+static json_t *describe_switches(const struct writer *writer)
+{
+    json_t *metrics = json_array(), *scopes = json_pack("[s]", "all threads");
+
+    for (guint i = 0; i < writer->metrics->len; i++)
+        json_add_line(
+            metrics, "%s",
+            profile_metric(writer->report->profile, g_array_index(writer->metrics, metric_id, i))->name);
+    for (guint i = 0; i < writer->threads->len; i++)
+        json_add_line(scopes, "%s", ((struct thread_choice *)writer->threads->pdata[i])->label);
+    return json_pack("{s:o, s:o, s:s, s:b}", "metrics", metrics, "scopes", scopes, "scopeLabel", "Thread",
+                     "compares", false);
+}
+
+bool report_write_html(const struct report *report, FILE *out, GError **error)
+{
+    const struct profile *profile = report->profile;
+    g_autofree char *title =
+        g_strconcat("mprof: ", *profile->command ? profile->command : profile->producer, NULL);
+    g_autoptr(GArray) metrics = choose_metrics(report);
+    uint32_t omitted_threads;
+    g_autoptr(GPtrArray) threads = threads_choose(profile, &omitted_threads);
+    struct writer writer = {report, document_begin(out, title), metrics, threads, omitted_threads};
+    bool written = write_scopes(&writer, error);
+
+    document_end(writer.document, describe_switches(&writer));
+    return written;
+}

@@ -1,0 +1,86 @@
+// What mprof wrote into the page. Every figure arrives formatted; the script only lays it out.
+
+/**
+ * @typedef {object} Page
+ * @property {string[]} metrics the default first
+ * @property {string} scopeLabel what the second switch chooses, such as "Thread"
+ * @property {string[]} scopes
+ * @property {boolean} compares whether colours show change, not cost
+ * @property {Procedure[]} procedures indexed by id; 0 is none
+ * @property {string[]} texts lines of source
+ *
+ * @typedef {[name: string, fullName?: string, place?: string]} Procedure
+ * @typedef {[title: string, explanation: string]} Column
+ *
+ * @typedef {object} View one metric in one scope
+ * @property {string} total
+ * @property {string} unit
+ * @property {string[]} trust
+ * @property {string[]} warnings
+ * @property {string[]} omissions what was pruned to keep the page small
+ * @property {Column[]} flatColumns
+ * @property {Column[]} entryColumns
+ * @property {Entry[]} entries in the flat profile's order
+ * @property {Arc[]} arcs
+ * @property {string} flameNote
+ * @property {Box[]} flame callers first
+ * @property {Box[]} inverted
+ * @property {Column[]} sourceColumns
+ * @property {Record<number, SourceRow[] | undefined>} sources by procedure
+ *
+ * A heat is 0 to 100, or in a comparison -100 (better) to 100 (worse).
+ * An entry's flat cells are null for a cycle as a whole. Its parents and children index the arcs.
+ * @typedef {[procedure: number, mark: string, heat: number, flat: string[] | null, cells: string[],
+ *            parents: number[], children: number[], omitted: number]} Entry
+ * @typedef {[caller: number, callee: number, heatAsParent: number, heatAsChild: number, ...cells: string[]]} Arc
+ *
+ * Boxes come in preorder, and a share is a part of the root. Procedure 0 is the root, or what was pruned.
+ * @typedef {[depth: number, procedure: number, share: number, amount: string, percent: string,
+ *            heat?: number, change?: string]} Box
+ *
+ * Its text and callees index the page's texts.
+ * @typedef {[line: number | "file" | "warning", text: number, heat?: number, callees?: number,
+ *            ...cells: string[]]} SourceRow
+ */
+
+/** @type {Page} */
+const page = JSON.parse(byId("page").textContent || "");
+
+/** @typedef {View & {entryOf: Map<number, Entry>}} LoadedView */
+/** @type {Map<string, LoadedView>} */
+const loadedViews = new Map();
+
+/**
+ * A view is parsed when it is first shown, so that the others cost nothing at the start.
+ * @param {Place} place
+ */
+function viewAt(place) {
+    const id = `view-${place.metric}-${place.scope}`;
+    let view = loadedViews.get(id);
+    if (!view) {
+        /** @type {View} */
+        const parsed = JSON.parse(byId(id).textContent || "");
+        view = {...parsed, entryOf: new Map(parsed.entries.map(entry => [entry[0], entry]))};
+        loadedViews.set(id, view);
+    }
+    return view;
+}
+
+/** @param {number} procedure */
+function nameOf(procedure) {
+    return page.procedures[procedure][0];
+}
+
+/** @param {number} procedure */
+function fullNameOf(procedure) {
+    return page.procedures[procedure][1] || nameOf(procedure);
+}
+
+/**
+ * Until the reader chooses a procedure, the hottest is the selected one.
+ * @param {LoadedView} view
+ * @param {Place} place
+ */
+function selectedProcedure(view, place) {
+    return place.procedure || (view.entries.length > 0 ? view.entries[0][0] : 0);
+}
