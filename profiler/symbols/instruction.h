@@ -14,16 +14,25 @@ enum instruction_flow {
     FLOW_TRAP,
 };
 
+/* An operand that indexes a table. Registers are numbers that only tell one from another; 0 is none. */
+struct table_read {
+    uint64_t addr; /* added to the base register, if there is one */
+    unsigned base_register;
+    unsigned entry_size; /* 0 if there is no such operand */
+};
+
 struct instruction {
     uint64_t addr;
     uint32_t size;
     enum instruction_flow flow;
-    uint64_t target_addr; /* of a direct call, branch or jump; otherwise 0 */
-    uint64_t data_addr;   /* the fixed address that an operand names, such as a GOT slot; otherwise 0 */
+    uint64_t target_addr;      /* of a direct call, branch or jump; otherwise 0 */
+    uint64_t data_addr;        /* the fixed address that an operand names, such as a GOT slot; otherwise 0 */
+    unsigned address_register; /* the register that data_addr itself is put in, or 0 */
+    struct table_read table;
     bool is_padding;
 };
 
-enum { INSTRUCTION_TEXT_SIZE = 128 };
+enum { INSTRUCTION_TEXT_SIZE = 128, INSTRUCTION_MAX_SIZE = 15 };
 
 /* Whether code for this ELF machine (e_machine) can be decoded. */
 bool instruction_set_known(unsigned machine);

@@ -36,7 +36,11 @@ static void note_address(struct instruction *instruction, const ZydisDecodedInst
     bool is_memory = operand->type == ZYDIS_OPERAND_TYPE_MEMORY;
     if (is_memory && (operand->mem.segment == ZYDIS_REGISTER_FS || operand->mem.segment == ZYDIS_REGISTER_GS))
         return;
-    if (ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(decoded, operand, instruction->addr, &addr)))
+    if (is_memory && operand->mem.index && operand->mem.scale >= 4 &&
+        operand->mem.type == ZYDIS_MEMOP_TYPE_MEM)
+        instruction->table =
+            (struct table_read){operand->mem.disp.value, operand->mem.base, operand->mem.scale};
+    else if (ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(decoded, operand, instruction->addr, &addr)))
         *(is_memory ? &instruction->data_addr : &instruction->target_addr) = addr;
 }
 
@@ -73,6 +77,8 @@ struct instruction instruction_decode(const uint8_t *bytes, size_t size, uint64_
     };
     for (int i = 0; i < decoded.operand_count_visible; i++)
         note_address(&instruction, &decoded, &operands[i]);
+    if (decoded.mnemonic == ZYDIS_MNEMONIC_LEA && instruction.data_addr)
+        instruction.address_register = operands[0].reg.value;
     if (text)
         format(&decoded, operands, addr, text);
     return instruction;

@@ -85,3 +85,15 @@ char *dot_escape_paragraph(const char *text)
 
     return g_strconcat(wrapped, "\\l", NULL);
 }
+
+char *dot_escape_markup(const char *text, int most)
+{
+    g_autofree char *printable = printable_and_cut(text, most);
+    g_autofree char *escaped = dot_escape(printable);
+    GString *markup = g_string_new(escaped);
+
+    g_string_replace(markup, "\\\"", "&quot;", 0);
+    g_string_replace(markup, "<", "&lt;", 0);
+    g_string_replace(markup, ">", "&gt;", 0);
+    return g_string_free(markup, FALSE);
+}

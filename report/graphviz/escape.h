@@ -15,3 +15,6 @@ char *dot_escape_name(const char *name);
 
 /* Prose as left-aligned lines, each with its ending. */
 char *dot_escape_paragraph(const char *text);
+
+/* For an HTML-like label, between its tags. It is cut after `most` characters. */
+char *dot_escape_markup(const char *text, int most);

@@ -171,7 +171,7 @@ static void add_counts(struct survey *survey)
     for (guint i = 0; i < survey->profile->calls->len; i++) {
         const struct call *call = profile_call(survey->profile, i);
         struct tally *tally = tally_at(survey, call->site, call->callee, false);
-        if (tally)
+        if (tally && call->count) /* 0 only says that the call is made */
             tally->call.count = count_sum(MAX(tally->call.count, 0), MIN(call->count, INT64_MAX));
     }
 }

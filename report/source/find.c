@@ -155,3 +155,13 @@ procedure_id procedure_find(const struct callgraph *graph, const char *name, GEr
     refuse_unknown(graph, name, error);
     return NO_PROCEDURE;
 }
+
+procedure_id procedure_inlined_in(const struct profile *profile, procedure_id procedure)
+{
+    /* An outer frame is added after those inlined in it, so the last that holds it is an outermost one. */
+    for (frame_id id = profile->frames->len; !profile_procedure(profile, procedure)->elf_addr && id-- > 1;)
+        for (frame_id inner = id; (inner = profile_frame(profile, inner)->inlined);)
+            if (profile_frame(profile, inner)->procedure == procedure)
+                return profile_frame(profile, id)->procedure;
+    return NO_PROCEDURE;
+}

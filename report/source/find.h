@@ -12,3 +12,6 @@ procedure_id procedure_find(const struct callgraph *graph, const char *name, GEr
 
 /* A new printable string: the report's short name if it has an entry, and otherwise its bare name. */
 char *procedure_label(const struct callgraph *graph, procedure_id procedure);
+
+/* For a procedure that is only ever inlined, one that holds a copy; otherwise NO_PROCEDURE. */
+procedure_id procedure_inlined_in(const struct profile *profile, procedure_id procedure);

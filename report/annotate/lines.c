@@ -1,0 +1,59 @@
+/* A procedure's source, with the cost of each line. */
+#include "cli/output.h"
+#include "report/annotate/annotate.h"
+#include "report/annotate/sheet.h"
+#include "report/source/find.h"
+#include "report/source/listing.h"
+
+static void add_row(struct sheet *sheet, const struct listing_row *row, const struct source_file *previous)
+{
+    if (!row->file) {
+        sheet_add_place(sheet, row->place, "?", "(code with no line)", true);
+        return;
+    }
+    if (row->file != previous) {
+        g_autofree char *path = output_printable(row->file->path), *heading = g_strconcat(path, ":", NULL);
+        sheet_add_heading(sheet, heading);
+        sheet_warn(sheet, row->file->warning);
+    } else if (row->follows_gap && row->file->state != SOURCE_MISSING) {
+        sheet_add_place(sheet, NULL, "...", "", false);
+    }
+    g_autofree char *number = g_strdup_printf("%u", row->line),
+                    *text = source_file_line(row->file, row->line);
+    sheet_add_place(sheet, row->place, number, text, true);
+}
+
+static bool has_inlined_copies(const struct profile *profile, procedure_id id)
+{
+    const struct procedure *procedure = profile_procedure(profile, id);
+    for (procedure_id other = 1; other < profile->procedures->len; other++) {
+        const struct procedure *copy = profile_procedure(profile, other);
+        if (procedure->elf_addr && !copy->elf_addr && copy->name == procedure->name &&
+            copy->file == procedure->file)
+            return true;
+    }
+    return false;
+}
+
+bool annotate_lines(const struct callgraph *graph, procedure_id procedure, struct source_files *files,
+                    struct line_choice choice, FILE *out, GError **error)
+{
+    g_autoptr(LineCosts) costs = line_costs_new(graph->profile);
+    g_autoptr(GArray) rows = listing_rows(costs, files, procedure, choice.context);
+    if (!rows->len) {
+        g_autofree char *label = procedure_label(graph, procedure);
+        return failed(error,
+                      "the profile has no source lines for %s; build it with -g and profile it again%s",
+                      label, profile_procedure(graph->profile, procedure)->elf_addr ? ", or use --asm" : "");
+    }
+    g_autoptr(Sheet) sheet = sheet_new(graph, procedure, "line");
+    if (!choice.with_inlined_copies && has_inlined_copies(graph->profile, procedure))
+        sheet_warn(sheet,
+                   "it was also inlined into other procedures; --inline adds the cost of those copies");
+    for (guint i = 0; i < rows->len; i++) {
+        const struct listing_row *row = &g_array_index(rows, struct listing_row, i);
+        add_row(sheet, row, i ? row[-1].file : NULL);
+    }
+    sheet_print(sheet, out);
+    return true;
+}

@@ -1,0 +1,204 @@
+#include "report/blocks/box.h"
+
+#include "report/graphviz/colour.h"
+#include "report/graphviz/escape.h"
+#include "report/rows.h"
+#include "report/source/find.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    WIDEST_TEXT = 64,
+    LONGEST_WHOLE_BLOCK = 24,
+    KEPT_AT_EACH_END = 3,
+    SMALLEST_HEAD = 10,
+    LARGEST_HEAD = 30
+};
+
+/* In a long block, an instruction is left out below this part of the block's cost. */
+static const double LEAST_PART = 0.02;
+
+struct box {
+    GString *dot;
+    const struct box_context *context;
+    const struct flow *flow;
+    const struct block *block;
+};
+
+char *box_cost_text(const struct callgraph *graph, double amount)
+{
+    struct units units = units_of(profile_metric(graph->profile, graph->metric));
+    return g_strdup_printf("%s %s (%s%%)", figure_amount(&units, amount).text, units.amount,
+                           figure_share(amount, graph->total).text);
+}
+
+static void add_note(const struct box *box, const char *text)
+{
+    g_autofree char *escaped = dot_escape_markup(text, WIDEST_TEXT);
+    g_string_append_printf(
+        box->dot, "<tr><td></td><td align=\"left\"><font color=\"#6b6b6b\">%s</font></td></tr>\n", escaped);
+}
+
+static void add_head(const struct box *box, double heat)
+{
+    const struct callgraph *graph = box->context->graph;
+    const struct block *block = box->block;
+    g_autoptr(GString) details = g_string_new(NULL);
+    g_string_printf(details, "0x%" PRIx64 "%s", disassembly_row(box->flow->code, block->first)->decoded.addr,
+                    block->is_cold ? ", cold" : "");
+    g_string_append(box->dot, "<tr><td colspan=\"2\" align=\"left\">");
+    if (block->total != 0) {
+        struct units units = units_of(profile_metric(graph->profile, graph->metric));
+        g_string_append_printf(box->dot, "<font point-size=\"%ld\"><b>%s%%</b></font> ",
+                               lround(SMALLEST_HEAD + (LARGEST_HEAD - SMALLEST_HEAD) * heat),
+                               figure_share(block->total, graph->total).text);
+        g_string_append_printf(details, ": %s %s", figure_amount(&units, block->total).text, units.amount);
+        if (block->self != block->total)
+            g_string_append_printf(details, ", self %s", figure_amount(&units, block->self).text);
+    }
+    g_autofree char *escaped = dot_escape_markup(details->str, WIDEST_TEXT);
+    g_string_append_printf(box->dot, "%s</td></tr>\n", escaped);
+}
+
+static const struct place *place_of(const struct box *box, uint32_t index)
+{
+    return box->flow->instruction_places->pdata[index + 1];
+}
+
+static double cost_of(const struct box *box, uint32_t index)
+{
+    return place_of(box, index) ? place_of(box, index)->total[box->context->graph->metric] : 0;
+}
+
+static void add_source(const struct box *box, const struct listed_instruction *row)
+{
+    g_autofree char *source = disassembly_source_line(row, box->context->files, box->context->graph->profile);
+    add_note(box, source);
+}
+
+/* The calls that were made, and for a call through a pointer the heaviest callee. */
+static void append_calls(const struct box *box, uint32_t index, GString *text)
+{
+    const struct place *place = place_of(box, index);
+    for (guint i = 0; place && i < place->calls->len; i++) {
+        const struct place_call *call = place->calls->pdata[i];
+        if (call->is_inlined)
+            continue;
+        g_autofree char *callee = procedure_label(box->context->graph, call->callee);
+        if (!disassembly_row(box->flow->code, index)->decoded.target_addr)
+            g_string_append_printf(text, " <%s%s>", callee, i + 1 < place->calls->len ? ", ..." : "");
+        else if (call->count != COUNT_UNKNOWN && i + 1 == place->calls->len)
+            g_string_append_printf(text, " x%" PRId64, call->count);
+        return;
+    }
+}
+
+static void add_instruction(const struct box *box, uint32_t index)
+{
+    double cost = cost_of(box, index), heat = part_of(cost, box->context->hottest_instruction);
+    g_autoptr(GString) text = g_string_new(disassembly_row(box->flow->code, index)->text);
+    append_calls(box, index, text);
+    g_autofree char *escaped = dot_escape_markup(text->str, WIDEST_TEXT);
+    const char *opening = heat > 0.5 ? "<b>" : "", *closing = heat > 0.5 ? "</b>" : "";
+    g_string_append(box->dot, "<tr><td align=\"right\">");
+    if (cost != 0)
+        g_string_append_printf(box->dot, "%s%s%% %s", opening,
+                               figure_share(cost, box->context->graph->total).text, closing);
+    g_string_append_printf(box->dot, "</td><td align=\"left\">%s%s%s</td></tr>\n", opening, escaped, closing);
+}
+
+static bool is_worth_room(const struct box *box, uint32_t offset)
+{
+    const struct block *block = box->block;
+    uint32_t index = block->first + offset;
+    return block->count <= LONGEST_WHOLE_BLOCK || offset < KEPT_AT_EACH_END ||
+           offset + KEPT_AT_EACH_END >= block->count || cost_of(box, index) > LEAST_PART * block->total ||
+           disassembly_row(box->flow->code, index)->decoded.flow == FLOW_CALL;
+}
+
+static void add_gap(const struct box *box, uint32_t count)
+{
+    g_autofree char *text = g_strdup_printf("... %u instruction%s", count, count == 1 ? "" : "s");
+    add_note(box, text);
+}
+
+static void add_instructions(const struct box *box)
+{
+    const struct listed_instruction *last = NULL;
+    for (uint32_t offset = 0, skipped = 0; offset < box->block->count; offset++) {
+        const struct listed_instruction *row = disassembly_row(box->flow->code, box->block->first + offset);
+        if (box->context->may_abridge && !is_worth_room(box, offset)) {
+            skipped++;
+            continue;
+        }
+        if (skipped)
+            add_gap(box, skipped);
+        if (row->line && (!last || row->line != last->line || row->file != last->file))
+            add_source(box, row);
+        add_instruction(box, box->block->first + offset);
+        last = row;
+        skipped = 0;
+    }
+}
+
+static void add_summary(const struct box *box)
+{
+    const struct listed_instruction *row = disassembly_row(box->flow->code, box->block->first);
+    if (row->line)
+        add_source(box, row);
+    add_instruction(box, box->block->first);
+    if (box->block->count > 1)
+        add_gap(box, box->block->count - 1);
+}
+
+static void add_missing_ways(const struct box *box, const struct sketch *sketch)
+{
+    const GArray *ways = box->block->ways_out;
+    const struct instruction *last =
+        &disassembly_row(box->flow->code, box->block->first + box->block->count - 1)->decoded;
+    uint32_t missing = 0;
+    for (guint i = 0; i < ways->len; i++)
+        missing += sketch->detail[g_array_index(ways, struct way, i).to] == BLOCK_LEFT_OUT;
+    g_autofree char *text = g_strdup_printf("(%u of %u ways out not drawn)", missing, ways->len);
+    if (missing)
+        add_note(box, text);
+    else if (last->flow == FLOW_JUMP && !last->target_addr && !ways->len)
+        add_note(box, "(where this leads is not known)");
+}
+
+static void add_tooltip(const struct box *box)
+{
+    const struct listed_instruction *row = disassembly_row(box->flow->code, box->block->first);
+    g_autofree char *total = box_cost_text(box->context->graph, box->block->total);
+    g_autofree char *self = box_cost_text(box->context->graph, box->block->self);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "block 0x%" PRIx64 ", %u instructions; total %s, self %s", row->decoded.addr,
+                    box->block->count, total, self);
+    if (row->line)
+        g_string_append_printf(text, "; %s:%u", row->file, row->line);
+    g_autofree char *escaped = dot_escape_tooltip(text->str);
+    g_string_append_printf(box->dot, "tooltip=\"%s\"", escaped);
+}
+
+void box_describe(GString *dot, const struct box_context *context, const struct sketch *sketch,
+                  uint32_t block)
+{
+    struct box box = {dot, context, sketch->flow, flow_block(sketch->flow, block)};
+    double heat = part_of(box.block->total, context->hottest_block);
+    add_tooltip(&box);
+    if (box.block->total == 0)
+        g_string_append(dot, ", fillcolor=\"#e4e4e4\", color=\"#a0a0a0\", fontcolor=\"#555555\"");
+    else
+        g_string_append_printf(dot, ", fillcolor=\"%s\", penwidth=%.1f", colour_of_fill(heat).text,
+                               width_of_line(heat / 2));
+    g_string_append(dot, ", label=<<table border=\"0\" cellspacing=\"0\" cellpadding=\"0\">\n");
+    add_head(&box, heat);
+    if (sketch->detail[block] == BLOCK_IN_FULL) {
+        add_instructions(&box);
+        add_missing_ways(&box, sketch);
+    } else {
+        add_summary(&box);
+    }
+    g_string_append(dot, "</table>>");
+}

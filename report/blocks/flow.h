@@ -1,0 +1,46 @@
+/* A procedure's basic blocks, the ways between them, and their costs. */
+#pragma once
+
+#include "report/source/costs.h"
+#include "report/source/disassembly.h"
+
+#define NO_BLOCK UINT32_MAX
+
+enum way_kind {
+    WAY_NEXT, /* falls through */
+    WAY_TAKEN,
+    WAY_TABLE,  /* a case of a switch */
+    WAY_BRIDGE, /* in a picture: by way of blocks that are not drawn */
+};
+
+struct way {
+    uint32_t from, to;
+    enum way_kind kind;
+};
+
+struct block {
+    uint32_t first, count; /* its instructions */
+    bool is_cold;
+    const struct place *place; /* NULL if nothing was recorded in it */
+    double self, total;        /* in the graph's metric */
+    GArray *ways_out, *ways_in;
+};
+
+struct flow {
+    struct disassembly *code;
+    GArray *blocks;     /* the entry is the first */
+    uint32_t *block_of; /* by instruction; NO_BLOCK for padding that nothing leads to */
+    GPtrArray *block_places, *instruction_places;
+};
+
+/* Takes over the disassembly. */
+struct flow *flow_new(const struct callgraph *graph, struct disassembly *code);
+void flow_free(struct flow *flow);
+
+static inline struct block *flow_block(const struct flow *flow, uint32_t index)
+{
+    return &g_array_index(flow->blocks, struct block, index);
+}
+
+/* The block that a frame lies in, or NO_BLOCK. */
+uint32_t flow_block_of_frame(const struct flow *flow, const struct frame *frame);

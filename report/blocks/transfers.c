@@ -1,0 +1,113 @@
+#include "report/blocks/transfers.h"
+
+enum { LONGEST_DISPATCH = 8, MOST_CASES = 65536, LARGEST_FAILURE_HANDLER = 1024 };
+
+/* Compilers load a table's address just before the jump, or once before the loop that holds it. */
+static uint64_t find_loaded_address(const struct disassembly *code, uint32_t from, unsigned in_register)
+{
+    for (uint32_t back = 1, count = code->instructions->len; back < count; back++) {
+        const struct instruction *earlier = &disassembly_row(code, (from + count - back) % count)->decoded;
+        if (earlier->address_register == in_register)
+            return earlier->data_addr;
+    }
+    return 0;
+}
+
+static struct table_read find_table(const struct disassembly *code, uint32_t jump)
+{
+    for (uint32_t back = 0; back <= MIN(jump, LONGEST_DISPATCH); back++) {
+        const struct instruction *earlier = &disassembly_row(code, jump - back)->decoded;
+        struct table_read table = earlier->table;
+        if (back && earlier->flow != FLOW_NEXT)
+            break;
+        if (table.base_register)
+            table.addr += find_loaded_address(code, jump - back, table.base_register);
+        if (table.entry_size)
+            return table;
+    }
+    return (struct table_read){0};
+}
+
+/* A table has no length, but stops before the next thing that the procedure refers to. */
+static uint64_t find_table_end(const struct disassembly *code, uint64_t start)
+{
+    uint64_t end = start + MOST_CASES * sizeof(uint64_t);
+    for (guint i = 0; i < code->instructions->len; i++) {
+        const struct instruction *instruction = &disassembly_row(code, i)->decoded;
+        uint64_t addr = instruction->data_addr ? instruction->data_addr : instruction->table.addr;
+        if (addr > start)
+            end = MIN(end, addr);
+    }
+    return end;
+}
+
+/* Entries are addresses, or offsets from the table's start. */
+static uint64_t read_entry(const struct binary *binary, struct table_read table, uint64_t at)
+{
+    const uint8_t *bytes = binary_bytes(binary, at, table.entry_size);
+    uint64_t addr = 0;
+    int32_t offset;
+    if (bytes && table.entry_size == sizeof addr) {
+        memcpy(&addr, bytes, sizeof addr);
+    } else if (bytes && table.entry_size == sizeof offset) {
+        memcpy(&offset, bytes, sizeof offset);
+        addr = table.addr + offset;
+    }
+    return addr;
+}
+
+GArray *transfer_table_targets(const struct disassembly *code, uint32_t jump)
+{
+    GArray *targets = g_array_new(false, false, sizeof(uint32_t));
+    struct table_read table = find_table(code, jump);
+    if (!table.entry_size)
+        return targets;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (uint64_t at = table.addr, end = find_table_end(code, at); at < end; at += table.entry_size) {
+        uint32_t target = disassembly_index_at(code, read_entry(code->binary, table, at));
+        if (target == NO_INSTRUCTION)
+            break;
+        if (g_hash_table_add(seen, GUINT_TO_POINTER(target)))
+            g_array_append_val(targets, target);
+    }
+    return targets;
+}
+
+static bool is_known_not_to_return(const char *symbol)
+{
+    static const char *const PATTERNS[] = {
+        "abort",          "exit",         "_exit",         "_Exit",          "quick_exit",
+        "pthread_exit",   "*longjmp",     "__longjmp_chk", "__assert_fail",  "__stack_chk_fail",
+        "_Unwind_Resume", "__cxa_throw*", "__cxa_rethrow", "_ZSt*__throw_*", "_ZSt9terminatev",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(PATTERNS); i++)
+        if (g_pattern_match_simple(PATTERNS[i], symbol))
+            return true;
+    return false;
+}
+
+static bool has_way_out(const struct binary *binary, const struct code_range *range)
+{
+    const uint8_t *bytes = binary_bytes(binary, range->elf_addr, range->size);
+    for (uint64_t at = 0; bytes && at < range->size;) {
+        struct instruction next =
+            instruction_decode(bytes + at, range->size - at, range->elf_addr + at, NULL);
+        bool is_jump = next.flow == FLOW_JUMP || next.flow == FLOW_BRANCH;
+        if (next.flow == FLOW_RETURN || (is_jump && next.target_addr - range->elf_addr >= range->size))
+            return true;
+        at += next.size;
+    }
+    return !bytes;
+}
+
+bool transfer_never_returns(const struct disassembly *code, uint32_t call)
+{
+    const struct code_range *callee =
+        binary_range_at(code->binary, disassembly_row(code, call)->decoded.target_addr);
+    if (!callee)
+        return false;
+    if (callee->is_plt)
+        return callee->symbol && is_known_not_to_return(callee->symbol);
+    return callee->has_unwind_data && callee->size <= LARGEST_FAILURE_HANDLER &&
+           !has_way_out(code->binary, callee);
+}
