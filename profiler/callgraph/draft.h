@@ -9,6 +9,7 @@
 struct tally {
     double self, descendants;
     int64_t calls, self_calls;
+    uint32_t printed_rank; /* among an archived report's entries, from 1; or 0 */
 };
 
 struct node {
@@ -34,6 +35,7 @@ struct draft {
     GArray *arcs; /* struct graph_arc, between procedure ids */
     struct row_index arc_index;
     bool arc_split_estimated;
+    bool ranked_as_printed; /* one report without its call graph, which knew its totals better than we can */
 
     /* Filled by draft_find_cycles. A component calls only lower ones. */
     uint32_t *component_of;

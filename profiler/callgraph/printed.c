@@ -60,6 +60,7 @@ void draft_take_printed_figures(struct draft *draft)
 {
     g_autoptr(GHashTable) cycles = index_cycles(draft);
     g_autoptr(GHashTable) sums = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    guint rows = 0;
 
     for (uint32_t i = 0; i < draft->profile->entry_costs->len; i++) {
         const struct entry_cost *cost = profile_entry_cost(draft->profile, i);
@@ -72,6 +73,10 @@ void draft_take_printed_figures(struct draft *draft)
         if (!g_hash_table_contains(sums, tally))
             g_hash_table_insert(sums, tally, g_new0(struct tally, 1));
         add_printed(g_hash_table_lookup(sums, tally), cost);
+        rows++;
+        if (tally->printed_rank == 0)
+            tally->printed_rank = i + 1;
     }
     g_hash_table_foreach(sums, overrule, NULL);
+    draft->ranked_as_printed = draft->arcs->len == 0 && rows > 0 && rows == g_hash_table_size(sums);
 }

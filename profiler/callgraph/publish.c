@@ -36,6 +36,8 @@ static int compare_candidates(const void *first, const void *second, void *profi
     const struct candidate *a = first, *b = second;
 
     LARGER_FIRST(a->total, b->total);
+    /* Rounding makes ties of totals that the report itself could tell apart. */
+    SMALLER_FIRST(a->tally->printed_rank, b->tally->printed_rank);
     SMALLER_FIRST(a->depth, b->depth);
     LARGER_FIRST(a->is_cycle, b->is_cycle);
     LARGER_FIRST(a->tally->self, b->tally->self);
@@ -47,7 +49,8 @@ static void add_candidate(GArray *candidates, const struct draft *draft, procedu
 {
     const struct component *component = draft_component(draft, id);
     const struct tally *tally = is_cycle ? &component->tally : &draft->nodes[id].tally;
-    struct candidate candidate = {tally->self + tally->descendants, tally, component->depth, id, is_cycle};
+    double total = draft->ranked_as_printed ? 0 : tally->self + tally->descendants;
+    struct candidate candidate = {total, tally, component->depth, id, is_cycle};
 
     g_array_append_val(candidates, candidate);
 }

@@ -47,7 +47,7 @@ static uint32_t entry_position(struct scanner *scanner, int64_t index)
     uint32_t position = find_entry(scanner, index);
 
     if (position == NO_ENTRY) {
-        position = printed_add_entry(&scanner->report);
+        position = printed_add_entry(&scanner->report, index);
         g_hash_table_insert(scanner->positions, GSIZE_TO_POINTER(index), GUINT_TO_POINTER(position + 1));
     }
     return position;
@@ -266,12 +266,27 @@ static void take_line(struct scanner *scanner, struct span line)
     if (span_is_empty(line) || is_no_parent(line))
         return;
     if (scanner->section == PROVENANCE &&
-        header_take_provenance(&scanner->report.header, line, scanner->profile))
+        header_take_provenance(&scanner->report.header, scanner->input, line, scanner->profile))
         return;
     if (is_separator(line))
         close_entry(scanner);
     else if (!take_row(scanner, line) && !take_heading(scanner, line))
         take_other_line(scanner, line, within_table);
+}
+
+/* A report that was copied from a web page keeps its columns with no-break spaces. */
+static struct span with_plain_spaces(struct span line, GString *buffer)
+{
+    static const char no_break_space[] = "\u00a0";
+    struct span before;
+
+    g_string_truncate(buffer, 0);
+    while (span_take_until(&line, no_break_space, &before))
+        g_string_append_c(g_string_append_len(buffer, before.at, span_length(before)), ' ');
+    if (buffer->len == 0)
+        return line;
+    g_string_append_len(buffer, line.at, span_length(line));
+    return (struct span){buffer->str, buffer->str + buffer->len};
 }
 
 static bool read_archive(struct input *input, struct profile *profile, GError **error G_GNUC_UNUSED)
@@ -290,10 +305,11 @@ static bool read_archive(struct input *input, struct profile *profile, GError **
         .parents = parents,
         .open_entry = NO_ENTRY,
     };
+    g_autoptr(GString) buffer = g_string_new(NULL);
     struct span line;
 
     while (!scanner.at_next_report && input_line(input, &line))
-        take_line(&scanner, span_trim(line));
+        take_line(&scanner, span_trim(with_plain_spaces(line, buffer)));
     if (scanner.at_next_report)
         profile_warn(profile, "", "%s:%" PRIu64 ": another report begins here; only the first is read",
                      input_name(input), input_line_number(input));
@@ -305,14 +321,17 @@ static bool read_archive(struct input *input, struct profile *profile, GError **
 
 static bool recognise(struct span head)
 {
+    g_autoptr(GString) buffer = g_string_new(NULL);
     struct span line, metric;
     struct flat_heads heads;
     struct row row;
 
-    while (span_take_line(&head, &line))
+    while (span_take_line(&head, &line)) {
+        line = with_plain_spaces(line, buffer);
         if (header_parse_title(line, &metric) || header_parse_flat_heads(line, &heads) ||
             header_is_graph_heads(line) || row_parse_entry(line, false, &row))
             return true;
+    }
     return false;
 }
 

@@ -6,9 +6,9 @@
 /* Static functions and C++ constructors share names. Their figures tell them apart, as far as they agree. */
 enum likeness { SAME_FIGURES, SAME_CALLS, SAME_NAME };
 
-uint32_t printed_add_entry(struct printed_report *report)
+uint32_t printed_add_entry(struct printed_report *report, int64_t index)
 {
-    struct printed_entry entry = {.graph_row = row_blank, .flat_row = row_blank, .mention = row_blank};
+    struct printed_entry entry = {index, .graph_row = row_blank, .flat_row = row_blank, .mention = row_blank};
 
     g_array_append_val(report->entries, entry);
     return report->entries->len - 1;
@@ -63,7 +63,7 @@ static void place_loose_rows(struct printed_report *report)
     for (enum likeness likeness = SAME_FIGURES; likeness <= SAME_NAME && report->loose_rows->len; likeness++)
         place_alike(report, likeness);
     for (guint i = 0; i < report->loose_rows->len; i++) {
-        uint32_t position = printed_add_entry(report);
+        uint32_t position = printed_add_entry(report, NOT_PRINTED);
         printed_entry(report, position)->flat_row = g_array_index(report->loose_rows, struct row, i);
     }
 }
@@ -95,12 +95,42 @@ static void settle_costs(const struct printed_report *report, double *self, doub
     *descendants *= multiple;
 }
 
+/* Without our call graph, the indexes that no flat row has are those of the cycles, in their order. */
+static void add_unprinted_cycles(struct printed_report *report)
+{
+    guint count = report->entries->len, most = 2 * count;
+    g_autofree bool *index_is_used = g_new0(bool, most + 1UL);
+    g_autofree double *cycle_self = g_new0(double, count + 1UL);
+    uint32_t cycle_count = 0;
+
+    for (guint i = 0; i < count; i++) {
+        const struct row *row = &printed_entry(report, i)->flat_row;
+        if (row_is_printed(&printed_entry(report, i)->graph_row) || row->index < 1 || row->index > most ||
+            row->cycle > count)
+            return;
+        index_is_used[row->index] = true;
+        cycle_self[row->cycle] += row->self;
+        cycle_count = MAX(cycle_count, row->cycle);
+    }
+    for (uint32_t cycle = 1, index = 1; cycle <= cycle_count; cycle++, index++) {
+        while (index_is_used[index])
+            index++;
+        uint32_t position = printed_add_entry(report, index);
+        struct row *whole = &printed_entry(report, position)->mention;
+        whole->name = span_of("");
+        whole->cycle = cycle;
+        whole->self = cycle_self[cycle];
+    }
+}
+
 void printed_settle(struct printed_report *report)
 {
     if (report->loose_rows->len == 0)
         report->header.flat_multiple = report->header.graph_multiple;
     place_loose_rows(report);
     report->dialect = dialect_of(report);
+    if (report->dialect == MPROF)
+        add_unprinted_cycles(report);
     for (guint i = 0; i < report->entries->len; i++) {
         struct printed_entry *entry = printed_entry(report, i);
         settle_costs(report, &entry->graph_row.self, &entry->graph_row.descendants);

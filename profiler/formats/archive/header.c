@@ -120,23 +120,28 @@ bool header_parse_period(struct span line, double *period, struct span *unit)
     return numbers == 1;
 }
 
-static double take_amount(struct span *text)
+static void take_amount(struct input *input, struct span *text, double *amount)
 {
-    double amount;
+    double value;
 
-    return span_to_amount(span_take_word(text), &amount) ? amount : 0;
+    if (span_to_amount(span_take_word(text), &value) && value >= 0)
+        *amount = value;
+    else
+        input_skip_line(input);
 }
 
 /* "1200, one per 1.00 ms" */
-static void take_samples(struct printed_header *header, struct span text)
+static void take_samples(struct printed_header *header, struct input *input, struct span text)
 {
     int64_t count;
 
     if (span_take_number(&text, &count))
         header->sample_count = count;
     if (span_take(&text, ", one per")) {
-        header->period = take_amount(&text);
-        header->period /= span_equals(span_take_word(&text), "ms") ? 1000 : 1;
+        take_amount(input, &text, &header->period);
+        struct span unit = span_take_word(&text);
+        span_drop(&unit, ";");
+        header->period /= span_equals(unit, "ms") ? 1000 : 1;
     }
 }
 
@@ -161,7 +166,8 @@ static void take_ending(struct profile *profile, struct span text)
     profile->fatal_frame = profile_add_frame(profile, frame);
 }
 
-bool header_take_provenance(struct printed_header *header, struct span line, struct profile *profile)
+bool header_take_provenance(struct printed_header *header, struct input *input, struct span line,
+                            struct profile *profile)
 {
     struct span label = span_take_word(&line);
 
@@ -175,14 +181,14 @@ bool header_take_provenance(struct printed_header *header, struct span line, str
     } else if (span_equals(label, "ended:")) {
         take_ending(profile, line);
     } else if (span_equals(label, "total:")) {
-        header->total = take_amount(&line);
+        take_amount(input, &line, &header->total);
         header->unit = reading_string(profile, span_take_word(&line));
     } else if (span_equals(label, "samples:")) {
-        take_samples(header, line);
+        take_samples(header, input, line);
     } else if (span_equals(label, "kernel:")) {
-        header->kernel_total = take_amount(&line);
+        take_amount(input, &line, &header->kernel_total);
     } else if (span_equals(label, "overhead:")) {
-        header->overhead = take_amount(&line);
+        take_amount(input, &line, &header->overhead);
     } else if (span_equals(label, "descendents:")) {
         header->estimated = span_take(&line, "estimated");
     } else if (span_equals(label, "warning:")) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profiler/formats/archive/printed.h"
+#include "profiler/formats/input.h"
 
 struct printed_header header_blank(void);
 
@@ -26,4 +27,5 @@ bool header_parse_multiple(struct span line, double *multiple);
 bool header_parse_period(struct span line, double *period, struct span *unit);
 
 /* One of the "label: text" lines under our title. False for one that says nothing to keep. */
-bool header_take_provenance(struct printed_header *header, struct span line, struct profile *profile);
+bool header_take_provenance(struct printed_header *header, struct input *input, struct span line,
+                            struct profile *profile);

@@ -21,6 +21,7 @@ struct printed_header {
 
 /* A procedure or a cycle. A row that was not found has a NULL name.at; the names are C strings. */
 struct printed_entry {
+    int64_t index; /* or NOT_PRINTED */
     struct row graph_row, flat_row;
     struct row
         mention; /* its name and cycle in another's entry, and any figures there that are all of its own */
@@ -64,7 +65,7 @@ static inline const struct row *printed_entry_row(const struct printed_entry *en
 }
 
 /* Appends an entry with no rows, and returns its position. */
-uint32_t printed_add_entry(struct printed_report *report);
+uint32_t printed_add_entry(struct printed_report *report, int64_t index);
 
 /*
  * Once all lines are read: tells the dialect, gives each loose row to an entry, and leaves all costs in the

@@ -3,6 +3,7 @@
 
 #include "profiler/formats/reading.h"
 #include "profiler/metric.h"
+#include "profiler/ordering.h"
 
 #include <math.h>
 
@@ -253,6 +254,38 @@ static void count_samples(struct builder *builder)
     metric->sample_count = count > 0 && count < 1e18 ? (uint64_t)count : 0;
 }
 
+static double total_of(const struct builder *builder, const struct printed_entry *entry)
+{
+    struct entry_cost cost = cost_of(builder, entry);
+
+    return cost.self + fmax(cost.descendants, 0);
+}
+
+/* By printed index. Entries without one go last, heaviest first. */
+static int compare_positions(const void *first, const void *second, void *data)
+{
+    const struct builder *builder = data;
+    const struct printed_entry *a = printed_entry(builder->report, *(const guint *)first);
+    const struct printed_entry *b = printed_entry(builder->report, *(const guint *)second);
+
+    SMALLER_FIRST((uint64_t)a->index, (uint64_t)b->index);
+    LARGER_FIRST(total_of(builder, a), total_of(builder, b));
+    SMALLER_FIRST(a, b);
+    return 0;
+}
+
+static void add_entries(struct builder *builder, const struct arc_calls *counted)
+{
+    guint count = builder->report->entries->len;
+    g_autofree guint *positions = g_new(guint, count + 1UL);
+
+    for (guint i = 0; i < count; i++)
+        positions[i] = i;
+    qsort_r(positions, count, sizeof *positions, compare_positions, builder);
+    for (guint i = 0; i < count; i++)
+        add_entry(builder, printed_entry(builder->report, positions[i]), counted[positions[i]]);
+}
+
 void printed_to_profile(struct printed_report *report, struct profile *profile)
 {
     struct builder builder = {.report = report, .profile = profile};
@@ -265,7 +298,6 @@ void printed_to_profile(struct printed_report *report, struct profile *profile)
         const struct printed_arc *arc = &g_array_index(report->arcs, struct printed_arc, i);
         add_arc(&builder, arc, &counted[arc->callee]);
     }
-    for (guint i = 0; i < report->entries->len; i++)
-        add_entry(&builder, printed_entry(report, i), counted[i]);
+    add_entries(&builder, counted);
     count_samples(&builder);
 }
