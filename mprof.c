@@ -4,14 +4,15 @@
 #include "report/annotate/annotate.h"
 #include "report/diff/comparison.h"
 #include "report/graphviz/command.h"
+#include "report/merge_command.h"
 #include "report/report.h"
 #include "report/terminal/view_command.h"
 #include "report/trace/replay.h"
 
 /* In the order that --help lists them. */
 static const struct command *const commands[] = {
-    &report_command, &diff_command, &annotate_command, &graph_command,
-    &replay_command, &view_command, &events_command,   NULL,
+    &report_command, &merge_command,  &diff_command, &annotate_command, &graph_command, &replay_command,
+    &view_command,   &events_command, NULL,
 };
 
 int main(int argc, char **argv)

@@ -4,6 +4,7 @@
 #include "report/gprof.h"
 #include "report/html/html.h"
 #include "report/mercury_options.h"
+#include "report/ranks.h"
 #include "report/report.h"
 #include "report/selection.h"
 #include "report/snapshots.h"
@@ -23,26 +24,35 @@ static const struct report_format formats[] = {
 #define FORMAT_NAMES "text|json|gprof|folded|callgrind|pprof|html"
 #define SORT_NAMES "cost|name"
 
-/* What -s writes in place of the format of the same name. */
+/* What -s and --ranks write in place of the format of the same name. */
 static const struct report_format snapshot_formats[] = {
     {"text", report_write_snapshots_text, .paged = true},
     {"json", report_write_snapshots_json, .paged = false},
+    {0},
+};
+static const struct report_format rank_formats[] = {
+    {"text", report_write_ranks_text, .needs_graph = true, .paged = true},
+    {"json", report_write_ranks_json, .needs_graph = true},
+    {0},
 };
 
 struct settings {
     struct report_layout layout;
     const struct report_format *format;
     const char *output_path;
+    bool by_rank;
     struct source_files *files;
 };
 
-enum { OPTION_CALL_GRAPH, OPTION_BRIEF, OPTION_SORT, OPTION_TOP, OPTION_FORMAT, OPTION_OUTPUT };
+enum { OPTION_CALL_GRAPH, OPTION_BRIEF, OPTION_SORT, OPTION_TOP, OPTION_RANKS, OPTION_FORMAT, OPTION_OUTPUT };
 
 static const struct option_spec options[] = {
     [OPTION_CALL_GRAPH] = {'c', "call-graph", NULL, "put the call graph before the flat profile"},
     [OPTION_BRIEF] = {'b', "brief", NULL, "leave out the explanations of the columns"},
     [OPTION_SORT] = {0, "sort", SORT_NAMES, "the order of parents and children (default cost)"},
     [OPTION_TOP] = {0, "top", "N", "show only the N heaviest entries of each table"},
+    [OPTION_RANKS] = {0, "ranks", NULL,
+                      "show each procedure's min, mean and max over the ranks, and the slowest"},
     [OPTION_FORMAT] = {0, "format", FORMAT_NAMES, "what to write (default text)"},
     [OPTION_OUTPUT] = {'o', "output", "FILE", "write to FILE in place of standard output"},
     {0},
@@ -70,6 +80,9 @@ static bool take(void *data, size_t index, const char *value, GError **error)
         taken = option_integer("--top", value, 1, INT32_MAX, &number, error);
         settings->layout.top = number;
         break;
+    case OPTION_RANKS:
+        settings->by_rank = true;
+        break;
     case OPTION_FORMAT:
         taken = option_choice("--format", value, FORMAT_NAMES, &choice, error);
         settings->format = &formats[choice];
@@ -80,15 +93,21 @@ static bool take(void *data, size_t index, const char *value, GError **error)
     return taken;
 }
 
-static bool choose_snapshot_format(struct settings *settings, GError **error)
+static bool choose_special_format(struct settings *settings, GError **error)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(snapshot_formats); i++) {
-        if (g_str_equal(snapshot_formats[i].name, settings->format->name)) {
-            settings->format = &snapshot_formats[i];
+    if (!settings->layout.snapshots && !settings->by_rank)
+        return true;
+    if (settings->layout.snapshots && settings->by_rank)
+        return misused(error, "--snapshots and --ranks are different reports; ask for one of them");
+    for (const struct report_format *format = settings->by_rank ? rank_formats : snapshot_formats;
+         format->name; format++) {
+        if (g_str_equal(format->name, settings->format->name)) {
+            settings->format = format;
             return true;
         }
     }
-    return misused(error, "snapshots are written as text or json, not as %s", settings->format->name);
+    return misused(error, "%s are written as text or json, not as %s",
+                   settings->by_rank ? "ranks" : "snapshots", settings->format->name);
 }
 
 static bool check_output(const struct settings *settings, GError **error)
@@ -125,8 +144,7 @@ static bool parse_and_report(int argc, char **argv, GError **error)
     int first = command_parse(&report_command, argc, argv,
                               (void *[]){&settings, &selection, &files, &mercury}, error);
 
-    if (first < 0 || (settings.layout.snapshots && !choose_snapshot_format(&settings, error)) ||
-        !check_output(&settings, error))
+    if (first < 0 || !choose_special_format(&settings, error) || !check_output(&settings, error))
         return false;
     g_autoptr(Profile) profile = mercury_settings_load(&mercury, argv + first, argc - first, &metric, error);
     return profile && write_report(&settings, profile, metric, error);

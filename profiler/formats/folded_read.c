@@ -18,6 +18,11 @@ static bool drop_count(struct span *line, double *count)
     return true;
 }
 
+static bool is_deep(struct span stack)
+{
+    return memchr(stack.at, ';', span_length(stack)) != NULL;
+}
+
 static bool recognise(struct span head)
 {
     size_t stacks = 0, deep_stacks = 0, others = 0;
@@ -31,7 +36,7 @@ static bool recognise(struct span head)
             continue;
         if (drop_count(&line, &count)) {
             stacks++;
-            deep_stacks += memchr(line.at, ';', span_length(line)) != NULL;
+            deep_stacks += is_deep(line);
         } else {
             others++;
         }
@@ -39,30 +44,60 @@ static bool recognise(struct span head)
     return deep_stacks > 0 ? stacks >= others / 2 : stacks > 0 && others == 0;
 }
 
+/* difffolded.pl gives each stack two counts. One such line alone could be a name that ends in a number. */
+static bool is_differential(struct span head)
+{
+    size_t deep_stacks = 0;
+    struct span line;
+    double count;
+
+    while (span_take_line(&head, &line)) {
+        if (is_comment(line) || !drop_count(&line, &count))
+            continue;
+        if (!drop_count(&line, &count))
+            return false;
+        deep_stacks += is_deep(line);
+    }
+    return deep_stacks > 2;
+}
+
+static stack_id read_stack(struct profile *profile, struct frame_names *names, struct span line)
+{
+    stack_id stack = EMPTY_STACK;
+    struct span name;
+
+    while (span_take_field(&line, ';', &name)) {
+        name = span_trim(name);
+        if (!span_is_empty(name))
+            stack = profile_add_stack(profile, stack, frame_names_find(names, name, NO_MODULE));
+    }
+    return stack;
+}
+
 static bool read_folded(struct input *input, struct profile *profile, GError **error)
 {
     g_autoptr(FrameNames) names = frame_names_new(profile);
-    struct sample sample = {
-        .metric =
-            profile_add_metric(profile, (struct metric){.name = "samples", .unit = "samples", .scale = 1}),
-    };
-    struct span line, name;
+    bool differential = is_differential(input_head(input));
+    struct sample sample = {.metric = profile_add_metric(profile, reading_metric("samples", "samples"))};
+    struct sample before = {0};
+    struct span line;
 
+    if (differential) {
+        before.metric = profile_add_metric(profile, reading_metric("before", "samples"));
+        profile_warn(profile, "samples",
+                     "each line has two counts; this is the second, and -p before shows the first");
+    }
     while (input_line(input, &line)) {
         if (is_comment(line))
             continue;
-        if (!drop_count(&line, &sample.value)) {
+        if (!drop_count(&line, &sample.value) || (differential && !drop_count(&line, &before.value))) {
             input_skip_line(input);
             continue;
         }
-        sample.stack = EMPTY_STACK;
-        while (span_take_field(&line, ';', &name)) {
-            name = span_trim(name);
-            if (!span_is_empty(name))
-                sample.stack =
-                    profile_add_stack(profile, sample.stack, frame_names_find(names, name, NO_MODULE));
-        }
+        sample.stack = before.stack = read_stack(profile, names, line);
         profile_add_sample(profile, sample);
+        if (differential)
+            profile_add_sample(profile, before);
         if (!reading_within_limits(input, profile, error))
             return false;
     }

@@ -1,11 +1,12 @@
 #include "profiler/formats/input.h"
 
+#include "profiler/formats/gunzip.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #define MEGABYTE ((size_t)1 << 20)
 #define CHUNK_SIZE ((size_t)1 << 16)
@@ -13,18 +14,13 @@
 #define LONGEST_LINE (64 * MEGABYTE)
 #define MOST_HELD (512 * MEGABYTE)
 
-/* Real profiles shrink up to about 100 times, and a bomb 500 to 1,000 times. */
-#define MOST_EXPANSION 250
-#define EXPANSION_ALLOWANCE (32 * MEGABYTE)
-
 #define UTF8_MARK "\xef\xbb\xbf"
 
 struct input {
     char *path;
     char *program;
-    gzFile file;
+    struct gunzip *file;
     uint64_t file_size;
-    uint64_t expanded_size; /* so far */
     bool ended;
     GError *failure;
 
@@ -62,51 +58,24 @@ G_GNUC_PRINTF(2, 3) static void give_up(struct input *input, const char *format,
     g_prefix_error(&input->failure, "%s: ", input_name(input));
 }
 
-static void note_end(struct input *input)
-{
-    int code;
-
-    gzerror(input->file, &code);
-    input->ended = true;
-    if (code == Z_ERRNO)
-        give_up(input, "%s", g_strerror(errno));
-    else if (code == Z_BUF_ERROR)
-        give_up(input, "the file is cut short: its compressed data ends early");
-    else if (code != Z_OK)
-        give_up(input, "the file is damaged: its compressed data is not valid");
-}
-
-static void check_expansion(struct input *input, uint64_t bytes_in)
-{
-    if (input->expanded_size > EXPANSION_ALLOWANCE && input->expanded_size / MOST_EXPANSION > bytes_in) {
-        give_up(
-            input,
-            "refused as a compression bomb: it expands more than %d times; if you trust it, gunzip it first",
-            MOST_EXPANSION);
-    }
-}
-
 static void read_chunk(struct input *input)
 {
     GString *buffer = input->buffer;
+    g_autoptr(GError) cause = NULL;
 
     g_string_erase(buffer, 0, input->consumed);
     input->consumed = 0;
 
     size_t held = buffer->len;
     g_string_set_size(buffer, held + CHUNK_SIZE);
-    int got = gzread(input->file, buffer->str + held, CHUNK_SIZE);
-    if (got < (int)CHUNK_SIZE)
-        note_end(input);
-    g_string_truncate(buffer, held + MAX(got, 0));
-    input->expanded_size += MAX(got, 0);
+    size_t got = gunzip_read(input->file, buffer->str + held, CHUNK_SIZE, &cause);
 
-    /* A pipe has no offset, so there only the limits on what is held apply. */
-    z_off_t offset = gzoffset(input->file);
-    uint64_t bytes_in = offset < 0 ? input->expanded_size : (uint64_t)offset;
-    check_expansion(input, bytes_in);
+    g_string_truncate(buffer, held + got);
+    input->ended = got == 0;
+    if (cause)
+        give_up(input, "%s", cause->message);
     if (report_progress)
-        report_progress(input_name(input), bytes_in, input->file_size);
+        report_progress(input_name(input), gunzip_offset(input->file), input->file_size);
 }
 
 /* Reads until `size` bytes are waiting, or the input ends. */
@@ -148,12 +117,11 @@ struct input *input_open(const char *path, GError **error)
 
     g_autoptr(Input) input = g_new0(struct input, 1);
     input->path = standard ? NULL : g_strdup(path);
-    input->file = gzdopen(fd, "rb");
+    input->file = gunzip_open(fd);
     input->file_size = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
     input->buffer = g_string_new(NULL);
-    gzbuffer(input->file, CHUNK_SIZE / 2);
 
-    fill(input, 1);
+    fill(input, strlen(UTF8_MARK));
     struct span start = unread(input);
     if (span_take(&start, "\xff\xfe") || span_take(&start, "\xfe\xff"))
         convert_from_utf16(input);
@@ -164,7 +132,7 @@ void input_close(struct input *input)
 {
     if (report_progress)
         report_progress(NULL, 0, 0);
-    gzclose(input->file);
+    gunzip_close(input->file);
     g_string_free(input->buffer, TRUE);
     g_clear_error(&input->failure);
     g_free(input->path);

@@ -2,6 +2,7 @@
 
 #include "profiler/formats/format.h"
 #include "profiler/formats/mercury/files.h"
+#include "profiler/merge.h"
 
 #include <elf.h>
 
@@ -89,10 +90,23 @@ static struct profile *load_default(GError **error)
     }
     if (mercury_has_files(NULL))
         return mercury_load(&(struct mercury_files){0}, error);
-    g_set_error(error, MPROF_ERROR, ERROR_INPUT,
-                "there is no " DEFAULT_PROFILE_PATH
-                " here; make one with 'mprof run PROGRAM', or name a file");
+
+    bool has_ranks = g_file_test(DEFAULT_PROFILE_PATH ".0", G_FILE_TEST_EXISTS);
+    g_set_error(error, MPROF_ERROR, ERROR_INPUT, "there is no " DEFAULT_PROFILE_PATH " here; %s",
+                has_ranks ? "name the files of the ranks, as in " DEFAULT_PROFILE_PATH ".*[0-9]"
+                          : "make one with 'mprof run PROGRAM', or name a file");
     return NULL;
+}
+
+/* Adds the profile that was just loaded from `paths`, and frees it. NULL is a load that failed. */
+static bool add_loaded(struct merge *merge, struct profile *loaded, const struct path_list *paths,
+                       GError **error)
+{
+    const char *path = paths->next[-1];
+    bool added = loaded && merge_add(merge, loaded, g_str_equal(path, "-") ? "standard input" : path, error);
+
+    profile_free(loaded);
+    return added;
 }
 
 struct profile *profile_load(char *const *paths, size_t count, GError **error)
@@ -101,5 +115,21 @@ struct profile *profile_load(char *const *paths, size_t count, GError **error)
         return load_default(error);
 
     struct path_list list = {paths, paths + count, NULL};
-    return load_next(&list, error);
+    struct profile *first = load_next(&list, error);
+    if (!first || list.next == list.end)
+        return first;
+
+    g_autoptr(Merge) merge = merge_new();
+    bool added = add_loaded(merge, first, &list, error);
+    while (added && list.next < list.end)
+        added = add_loaded(merge, load_next(&list, error), &list, error);
+    if (!added)
+        return NULL;
+
+    g_autoptr(Profile) sum = merge_finish(merge);
+    if (!profile_check(sum, NULL)) {
+        g_set_error(error, MPROF_ERROR, ERROR_INPUT, "the sum of these files has a count too large to hold");
+        return NULL;
+    }
+    return g_steal_pointer(&sum);
 }

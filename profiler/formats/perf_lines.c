@@ -44,6 +44,16 @@ static void drop_offset(struct span *symbol)
         *symbol = rest;
 }
 
+/* -F +insnlen,+insn add fields after the frame of a sample that has no stack. */
+static struct span without_instruction(struct span rest)
+{
+    struct span before;
+
+    if (span_take_until(&rest, " ilen: ", &before) || span_take_until(&rest, " insn: ", &before))
+        return span_trim(before);
+    return span_trim(rest);
+}
+
 bool perf_parse_frame(struct span line, struct perf_frame *frame)
 {
     if (!span_to_unsigned(span_take_word(&line), 16, &frame->address))
@@ -149,7 +159,7 @@ static void read_after_time(struct span line, struct perf_heading *heading)
         heading->event = (struct span){word.at, word.end - 1};
         line = rest;
     }
-    heading->rest = span_trim(line);
+    heading->rest = without_instruction(line);
 }
 
 /* With no time between them, a number before the event is a period only if an id comes before that. */
@@ -182,7 +192,7 @@ bool perf_parse_heading(struct span line, struct perf_heading *heading)
         return false;
     }
     heading->event = (struct span){word.at, word.end - 1};
-    heading->rest = span_trim(line);
+    heading->rest = without_instruction(line);
     return read_before_event(task, heading);
 }
 

@@ -1,0 +1,6 @@
+/* `mprof merge`. */
+#pragma once
+
+#include "cli/command.h"
+
+extern const struct command merge_command;
