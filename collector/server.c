@@ -34,7 +34,7 @@ static void follow_from_outside(const struct server_parts *parts, pid_t pid, con
 {
     g_autoptr(GError) error = NULL;
 
-    if (pid && (is_running ? sampler_attach : sampler_follow)(parts->outside, pid, &error))
+    if (pid && (is_running ? sampler_take_over : sampler_follow)(parts->outside, pid, &error))
         profile_warn(parts->notes, "", "%s %s, so it has time only: no calls and no memory", name, reason);
     else
         profile_warn(parts->notes, "", "%s %s, and was not profiled%s%s", name, reason, error ? ": " : "",

@@ -1,7 +1,7 @@
 /*
  * Sampling from outside: processes that cannot take the agent, and the time that any thread spends
  * waiting. It works on a thread of its own, which starts with the first process that it is given, so
- * fork before that. Call these functions from one thread.
+ * fork before that. Call these functions from one thread at a time.
  *
  * Where perf events are forbidden it stops threads with ptrace for a moment, and the kernel reports
  * those stops to the whole launcher: whoever waits for a child there must ignore a stopped status.
@@ -37,6 +37,9 @@ bool sampler_attach(struct sampler *sampler, pid_t pid, GError **error);
  * its descendants are left to the agent whenever they have one. Asking twice does no harm.
  */
 bool sampler_follow(struct sampler *sampler, pid_t pid, GError **error);
+
+/* As sampler_follow, but from now on, for a process whose agent has had to stay idle. */
+bool sampler_take_over(struct sampler *sampler, pid_t pid, GError **error);
 
 /*
  * For the first program, before its exec, and for each process that gets the agent. Measures what the

@@ -1,0 +1,33 @@
+/* What sampling from outside needs to know of the processor. */
+#pragma once
+
+#include "profiler/symbols/binary.h"
+
+#include <sys/user.h>
+
+/* For sample_regs_user, and the state that those values give. */
+extern const uint64_t machine_perf_registers;
+struct unwind_state machine_state_from_perf(const uint64_t *values);
+
+struct unwind_state machine_state_from_ptrace(const struct user_regs_struct *registers);
+
+/* A system call as a stopped thread's registers show it. */
+struct machine_syscall {
+    long number; /* negative if the thread is not in one */
+    long result;
+    uint64_t arguments[4];
+};
+struct machine_syscall machine_read_syscall(const struct user_regs_struct *registers);
+void machine_set_syscall_result(struct user_regs_struct *registers, long result);
+/* Makes a thread that is leaving a system call make it again, with these arguments. */
+void machine_repeat_syscall(struct user_regs_struct *registers, const struct machine_syscall *call);
+
+/* How far the stack pointer is below the frame pointer at an address, as far as the code before it shows. */
+struct machine_frame {
+    uint64_t size;
+    bool is_exact; /* otherwise a lower bound: the procedure aligns its stack or uses alloca */
+};
+struct machine_frame machine_measure_frame(struct binary *binary, uint64_t procedure_addr, uint64_t elf_addr);
+
+/* Whether a call ends at this address. `target_addr` is 0 unless the call is direct. */
+bool machine_call_before(struct binary *binary, uint64_t return_addr, uint64_t *target_addr);
