@@ -1,9 +1,10 @@
-/* mprof view: a profile in the terminal. */
+/* mprof view: a profile or a trace in the terminal. */
 #include "report/terminal/view_command.h"
 
 #include "report/selection.h"
 #include "report/terminal/browser/browser.h"
 #include "report/terminal/screen.h"
+#include "report/trace/play.h"
 
 static bool view_profile(const struct selection *selection, struct source_files *files, char *const *paths,
                          size_t count, GError **error)
@@ -20,17 +21,21 @@ static int run(int argc, char **argv, GError **error)
 {
     g_auto(Selection) selection = {0};
     g_auto(SourceFiles) files = {0};
-    int first = command_parse(&view_command, argc, argv, (void *[]){&selection, &files}, error);
+    g_auto(PlaySettings) play = {0};
+    int first = command_parse(&view_command, argc, argv, (void *[]){&selection, &files, &play}, error);
 
-    if (first >= 0 && view_profile(&selection, &files, argv + first, argc - first, error))
-        return 0;
-    return command_failure(&view_command, *error);
+    if (first < 0)
+        return command_failure(&view_command, *error);
+    bool shown = play_is_meant(&play, argv + first, argc - first)
+                     ? play_trace(&play, &files, argv + first, argc - first, error)
+                     : view_profile(&selection, &files, argv + first, argc - first, error);
+    return shown ? 0 : command_failure(&view_command, *error);
 }
 
 const struct command view_command = {
     .name = "view",
     .operands = "[FILE...]",
-    .summary = "browse a profile in the terminal",
-    .groups = (const struct option_group *const[]){&selection_options, &source_options, NULL},
+    .summary = "browse a profile, or play a trace, in the terminal",
+    .groups = (const struct option_group *const[]){&selection_options, &source_options, &play_options, NULL},
     .run = run,
 };

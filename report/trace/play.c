@@ -1,0 +1,120 @@
+#include "report/trace/play.h"
+
+#include "profiler/formats/load.h"
+#include "report/terminal/screen.h"
+#include "report/trace/player_keys.h"
+#include "report/trace/replay.h"
+
+#include <inttypes.h>
+
+enum { OPTION_MONITOR, OPTION_DELAY, OPTION_BREAKPOINT };
+
+static const struct option_spec options[] = {
+    [OPTION_MONITOR] = {0, "monitor", "N", "in a trace, follow this MPI rank, or else this thread"},
+    [OPTION_DELAY] = {0, "delay", "MS", "in a trace, wait so long between events while running"},
+    [OPTION_BREAKPOINT] = {0, "breakpoint", "[FILE:]LINE",
+                           "in a trace, run to this line; 0 for the first event"},
+    {0},
+};
+
+static bool take(void *data, size_t index, const char *value, GError **error)
+{
+    enum { HOUR_MS = 3600 * 1000 };
+    PlaySettings *settings = data;
+
+    settings->is_given = true;
+    settings->has_monitor |= index == OPTION_MONITOR;
+    if (index == OPTION_MONITOR)
+        return option_integer("--monitor", value, 0, INT32_MAX, &settings->monitor, error);
+    if (index == OPTION_DELAY)
+        return option_integer("--delay", value, 0, HOUR_MS, &settings->delay_ms, error);
+    g_clear_pointer(&settings->breakpoint.file, g_free);
+    return breakpoint_parse(value, &settings->breakpoint) ||
+           misused(error, "--breakpoint takes LINE or FILE:LINE, not '%s'", value);
+}
+
+const struct option_group play_options = {options, take};
+
+void play_settings_clear(PlaySettings *settings)
+{
+    g_free(settings->breakpoint.file);
+}
+
+static bool is_trace(const char *path)
+{
+    /* Looking at a pipe would use it up. */
+    g_autoptr(Input) input = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? input_open(path, NULL) : NULL;
+
+    return input && trace_file_recognise(input_head(input));
+}
+
+bool play_is_meant(const PlaySettings *settings, char *const *paths, size_t count)
+{
+    if (settings->is_given || count)
+        return settings->is_given || is_trace(paths[0]);
+    g_autoptr(GPtrArray) defaults = replay_default_paths();
+    return !g_file_test(DEFAULT_PROFILE_PATH, G_FILE_TEST_EXISTS) && is_trace(defaults->pdata[0]);
+}
+
+/* Of several ranks' traces, the one that is monitored, or else the first. */
+static struct trace_file *open_monitored(const PlaySettings *settings, char *const *paths, size_t count,
+                                         GError **error)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct trace_file *file = trace_file_open(paths[i], error);
+
+        if (!file || count == 1 || !settings->has_monitor || file->trace->rank == settings->monitor)
+            return file;
+        trace_file_close(file);
+    }
+    g_set_error(error, MPROF_ERROR, ERROR_INPUT, "none of the %zu traces is of rank %" PRId64, count,
+                settings->monitor);
+    return NULL;
+}
+
+static bool choose_thread(struct player *player, const PlaySettings *settings, GError **error)
+{
+    const struct trace *trace = player->file->trace;
+
+    if (!settings->has_monitor || settings->monitor == MAX(trace->rank, 0))
+        return true;
+    player->monitored = settings->monitor;
+    if (player->monitored &&
+        (player->monitored < trace->threads->len || player->file->ending == TRACE_GROWING))
+        return true;
+    return failed(error, "%s: --monitor=%u is neither its rank, %d, nor one of its threads, 1 to %u",
+                  player->file->name, player->monitored, MAX(trace->rank, 0), trace->threads->len - 1);
+}
+
+static bool start(struct player *player, const PlaySettings *settings, GError **error)
+{
+    struct breakpoint breakpoint = settings->breakpoint;
+    const struct trace_file *file = player->file;
+
+    player->delay_ms = (int)settings->delay_ms;
+    breakpoint.file = g_strdup(breakpoint.file);
+    if (!player_set_breakpoint(player, breakpoint) && breakpoint.line && file->ending != TRACE_GROWING)
+        return failed(error, "%s: no traced procedure holds line %u%s%s", file->name, breakpoint.line,
+                      breakpoint.file ? " of " : "", breakpoint.file ? breakpoint.file : "");
+    player_seek(player, breakpoint.line ? GOAL_RUN : GOAL_STEP, false);
+    if (!player->message && file->trace->notes->len)
+        player_say(player, "Press i: %s", (const char *)file->trace->notes->pdata[0]);
+    return true;
+}
+
+bool play_trace(const PlaySettings *settings, struct source_files *sources, char *const *paths, size_t count,
+                GError **error)
+{
+    g_autoptr(GPtrArray) defaults = count ? NULL : replay_default_paths();
+
+    if (!screen_check("mprof replay", error))
+        return false;
+    struct trace_file *file = defaults
+                                  ? open_monitored(settings, (char **)defaults->pdata, defaults->len, error)
+                                  : open_monitored(settings, paths, count, error);
+    if (!file)
+        return false;
+    g_autoptr(Player) player = player_new(file);
+    return choose_thread(player, settings, error) && start(player, settings, error) &&
+           player_run(player, sources, error);
+}

@@ -1,0 +1,301 @@
+#include "report/trace/player_keys.h"
+
+#include "report/terminal/prompt.h"
+#include "report/terminal/view.h"
+#include "report/trace/player_screen.h"
+
+enum { FOLLOW_MS = 100, MAX_DELAY_MS = 4000, SHORTEST_DELAY_MS = 16 };
+
+struct session {
+    struct player *player;
+    struct source_files *sources;
+    struct profile *checksums;
+};
+
+static struct player *player_of(void *state)
+{
+    return ((struct session *)state)->player;
+}
+
+bool breakpoint_parse(const char *text, struct breakpoint *breakpoint)
+{
+    const char *colon = strrchr(text, ':');
+    uint64_t line;
+
+    if (colon == text || !g_ascii_string_to_unsigned(colon ? colon + 1 : text, 10, 0, INT32_MAX, &line, NULL))
+        return false;
+    *breakpoint = (struct breakpoint){colon ? g_strndup(text, colon - text) : NULL, line};
+    return true;
+}
+
+static void step(void *state)
+{
+    player_seek(player_of(state), GOAL_STEP, false);
+}
+
+static void step_back(void *state)
+{
+    player_seek(player_of(state), GOAL_STEP, true);
+}
+
+static void step_over(void *state)
+{
+    struct player *player = player_of(state);
+
+    player_seek(player, port_opens(player->event.port) ? GOAL_OUT : GOAL_STEP, false);
+}
+
+static void step_out(void *state)
+{
+    player_seek(player_of(state), GOAL_OUT, false);
+}
+
+static void stop(void *state)
+{
+    player_of(state)->goal = GOAL_NONE;
+    player_of(state)->is_waiting = false;
+}
+
+static void run_or_stop(void *state)
+{
+    if (player_of(state)->goal == GOAL_RUN)
+        stop(state);
+    else
+        player_seek(player_of(state), GOAL_RUN, false);
+}
+
+static void go_to_first(void *state)
+{
+    player_go_to(player_of(state), 1);
+}
+
+static void go_to_last(void *state)
+{
+    player_go_to(player_of(state), UINT64_MAX);
+}
+
+static void go_to(void *state)
+{
+    g_autofree char *typed = prompt_read("Go to event: ");
+    uint64_t number;
+
+    if (!typed)
+        return;
+    if (g_ascii_string_to_unsigned(g_strstrip(typed), 10, 0, UINT64_MAX, &number, NULL))
+        player_go_to(player_of(state), number);
+    else
+        player_say(player_of(state), "Not an event number: %s", typed);
+}
+
+static void find(struct player *player, bool backward)
+{
+    if (player->pattern)
+        player_seek(player, GOAL_MATCH, backward);
+    else
+        player_say(player, "Nothing has been searched for yet; press /");
+}
+
+static void find_next(void *state)
+{
+    find(player_of(state), false);
+}
+
+static void find_previous(void *state)
+{
+    find(player_of(state), true);
+}
+
+static void search(void *state)
+{
+    struct player *player = player_of(state);
+    g_autofree char *typed = prompt_read("Search: ");
+
+    if (typed && *typed) {
+        /* "f(n=3)" is more likely meant as it stands than as a regular expression, so both count. */
+        g_autofree char *literal = g_regex_escape_string(typed, -1);
+        g_autofree char *either = g_strdup_printf("%s|%s", literal, typed);
+
+        g_clear_pointer(&player->pattern, g_regex_unref);
+        player->pattern = g_regex_new(either, G_REGEX_CASELESS, 0, NULL);
+        if (!player->pattern)
+            player->pattern = g_regex_new(literal, G_REGEX_CASELESS, 0, NULL);
+    }
+    if (typed)
+        find(player, false);
+}
+
+static void set_breakpoint(void *state)
+{
+    struct player *player = player_of(state);
+    g_autofree char *typed = prompt_read("Breakpoint at [FILE:]LINE, or Enter for this line: ");
+    struct breakpoint breakpoint = {0};
+    const char *file;
+
+    if (!typed)
+        return;
+    if (*g_strstrip(typed) && !breakpoint_parse(typed, &breakpoint)) {
+        player_say(player, "Not [FILE:]LINE: %s", typed);
+        return;
+    }
+    uint32_t line = player_cursor_line(player, &file);
+    if (!breakpoint.line)
+        breakpoint.line = line;
+    if (!breakpoint.file && *file)
+        breakpoint.file = g_strdup(file);
+    if (player_set_breakpoint(player, breakpoint))
+        player_say(player, "Breakpoint at line %u", player->stopping_line);
+    else
+        player_say(player, "No event is at or around line %u", breakpoint.line);
+}
+
+static void delete_breakpoint(void *state)
+{
+    struct player *player = player_of(state);
+
+    player_say(player, player->breakpoint.line ? "Breakpoint deleted" : "There is no breakpoint");
+    player_set_breakpoint(player, (struct breakpoint){0});
+}
+
+static void toggle_thread(void *state)
+{
+    struct player *player = player_of(state);
+
+    player->monitored = player->monitored ? 0 : player->event.thread;
+    player_say(player, player->monitored ? "Following only this thread" : "Following all threads");
+}
+
+static void set_delay(struct player *player, int delay_ms)
+{
+    player->delay_ms = delay_ms;
+    player_say(player, "%d ms between events", delay_ms);
+}
+
+static void slow_down(void *state)
+{
+    set_delay(player_of(state), CLAMP(2 * player_of(state)->delay_ms, SHORTEST_DELAY_MS, MAX_DELAY_MS));
+}
+
+static void speed_up(void *state)
+{
+    int half = player_of(state)->delay_ms / 2;
+
+    set_delay(player_of(state), half < SHORTEST_DELAY_MS ? 0 : half);
+}
+
+static void select_caller(void *state)
+{
+    struct player *player = player_of(state);
+
+    player->selected -= player->selected > 0;
+    player->scroll = 0;
+}
+
+static void select_callee(void *state)
+{
+    struct player *player = player_of(state);
+
+    player->selected += player->selected + 1 < player->stack->len;
+    player->scroll = 0;
+}
+
+static void scroll_up(void *state)
+{
+    player_of(state)->scroll--;
+}
+
+static void scroll_down(void *state)
+{
+    player_of(state)->scroll++;
+}
+
+static void page_up(void *state)
+{
+    player_of(state)->scroll -= screen_rows() / 2;
+}
+
+static void page_down(void *state)
+{
+    player_of(state)->scroll += screen_rows() / 2;
+}
+
+static void show_notes(void *state)
+{
+    const struct trace_file *file = player_of(state)->file;
+    g_autoptr(GPtrArray) lines = g_ptr_array_new();
+    g_autofree char *caveat = trace_file_caveat(file);
+
+    g_ptr_array_add(lines, (char *)file->trace->command);
+    g_ptr_array_add(lines, (char *)file->trace->producer);
+    g_ptr_array_extend(lines, file->trace->notes, NULL, NULL);
+    if (caveat)
+        g_ptr_array_add(lines, caveat);
+    g_ptr_array_add(lines, NULL);
+    view_show_text(" About this trace", (const char *const *)lines->pdata);
+}
+
+static const struct binding bindings[] = {
+    {{'s', PRESS_RIGHT}, "s, Right", "step to the next event", step},
+    {{'b', PRESS_LEFT}, "b, Left", "step back", step_back},
+    {{'o'}, "o", "step over a call, to its exit", step_over},
+    {{'f'}, "f", "finish the current call", step_out},
+    {{' '}, "Space", "run to the breakpoint or the end; or stop", run_or_stop},
+    {{PRESS_ESCAPE}, "Esc", "stop running or searching", stop},
+    {{'g'}, "g", "go to an event by its number", go_to},
+    {{PRESS_HOME}, "Home", "go to the first event", go_to_first},
+    {{PRESS_END, 'G'}, "End, G", "go to the last event", go_to_last},
+    {{'/'}, "/", "search for a procedure, a port or a value", search},
+    {{'n'}, "n", "find the next match", find_next},
+    {{'N'}, "N", "find the previous match", find_previous},
+    {{'B'}, "B", "set the breakpoint", set_breakpoint},
+    {{'d'}, "d", "delete the breakpoint", delete_breakpoint},
+    {{'t'}, "t", "follow only this thread, or all again", toggle_thread},
+    {{'+'}, "+", "lengthen the delay between events", slow_down},
+    {{'-'}, "-", "shorten it", speed_up},
+    {{'['}, "[", "show the caller's source", select_caller},
+    {{']'}, "]", "show the callee's source", select_callee},
+    {{PRESS_UP, 'k'}, "Up, k", "scroll the source up", scroll_up},
+    {{PRESS_DOWN, 'j'}, "Down, j", "scroll it down", scroll_down},
+    {{PRESS_PAGE_UP}, "PgUp", "scroll up by half a screen", page_up},
+    {{PRESS_PAGE_DOWN}, "PgDn", "scroll down by half a screen", page_down},
+    {{'i'}, "i", "show the command, and what limits trust in the trace", show_notes},
+    {{0}, NULL, NULL, NULL},
+};
+
+static void draw(void *state)
+{
+    struct session *session = state;
+
+    player_draw(session->player, session->sources, session->checksums);
+}
+
+static int wait_ms(void *state)
+{
+    const struct player *player = player_of(state);
+
+    if (player->goal != GOAL_NONE && !player->is_waiting)
+        return player->goal == GOAL_RUN ? player->delay_ms : 0;
+    return player->file->ending == TRACE_GROWING ? FOLLOW_MS : -1;
+}
+
+static void tick(void *state)
+{
+    player_continue(player_of(state));
+}
+
+static const struct view *current_view(void *state G_GNUC_UNUSED)
+{
+    static const struct binding *const tables[] = {bindings, NULL};
+    static const struct view view = {.draw = draw, .bindings = tables, .wait_ms = wait_ms, .tick = tick};
+
+    return &view;
+}
+
+bool player_run(struct player *player, struct source_files *sources, GError **error)
+{
+    const GArray *stamps = player->file->trace->sources;
+    g_autoptr(Profile) checksums = profile_new();
+
+    for (unsigned i = 0; i < stamps->len; i++)
+        profile_add_source(checksums, g_array_index(stamps, struct source, i));
+    return view_run(current_view, &(struct session){player, sources, checksums}, error);
+}

@@ -1,0 +1,11 @@
+/* The trace player as a full-screen view. */
+#pragma once
+
+#include "report/source/files.h"
+#include "report/trace/player.h"
+
+/* Runs until the user quits. */
+bool player_run(struct player *player, struct source_files *sources, GError **error);
+
+/* Reads "[FILE:]LINE". */
+bool breakpoint_parse(const char *text, struct breakpoint *breakpoint);
