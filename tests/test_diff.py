@@ -45,7 +45,8 @@ def test_what_grew_shrank_came_and_went():
 def test_the_arc_behind_the_largest_change(tail):
     result, _ = folded_diff({f"main;big;{tail}": 900, f"main;small;{tail}": 10},
                             {f"main;big;{tail}": 910, f"main;small;{tail}": 200})
-    assert (result["arc"]["caller"], result["arc"]["callee"], result["arc"]["change"]["total"]) == ("small", "work", 190)
+    arc = result["arc"]
+    assert (arc["caller"], arc["callee"], arc["change"]["total"]) == ("small", "work", 190)
 
 
 def test_clones_match_across_builds():
