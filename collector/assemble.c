@@ -58,28 +58,22 @@ static void add_counts(struct assembly *assembly, struct process_image *image,
     g_autoptr(GPtrArray) chunks =
         recording_records(assembly->recording, thread->chunks, sizeof(struct chunk));
     g_autoptr(GArray) pairs = g_array_new(false, false, sizeof(struct pair_row));
-    g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(struct thread_counts));
+    g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(struct counter_block));
 
     for (guint i = 0; i < chunks->len; i++) {
         const struct chunk *chunk = chunks->pdata[i];
-        struct thread_counts counts = {
-            .context = process_image_context(image, thread, assembly->recording->header->rank)};
+        struct counter_block block = {0};
 
-        counts.block = recording_chunk_bytes(assembly->recording, chunk, &counts.block_size);
-        if (counts.block && chunk->kind == CHUNK_PAIRS)
-            g_array_append_vals(pairs, counts.block, counts.block_size / sizeof(struct pair_row));
-        else if (counts.block && chunk->kind == CHUNK_COUNTERS &&
-                 counts.block_size >= sizeof(struct counter_head))
-            g_array_append_val(blocks, counts);
+        block.bytes = recording_chunk_bytes(assembly->recording, chunk, &block.size);
+        if (block.bytes && chunk->kind == CHUNK_PAIRS)
+            g_array_append_vals(pairs, block.bytes, block.size / sizeof(struct pair_row));
+        else if (block.bytes && chunk->kind == CHUNK_COUNTERS)
+            g_array_append_val(blocks, block);
     }
-    /* A thread has a second block only if a late module outgrew its first. */
-    for (guint i = 0; i < blocks->len; i++) {
-        struct thread_counts *counts = &g_array_index(blocks, struct thread_counts, i);
-
-        counts->pairs = (const struct pair_row *)pairs->data;
-        counts->pair_count = i == 0 ? pairs->len : 0;
-        call_arcs_add_thread(assembly->arcs, &image->space, counts);
-    }
+    struct thread_counts counts = {process_image_context(image, thread, assembly->recording->header->rank),
+                                   (const void *)blocks->data, blocks->len, (const void *)pairs->data,
+                                   pairs->len};
+    call_arcs_add_thread(assembly->arcs, &image->space, &counts);
 }
 
 /* The innermost frame of the program's own, since abort and many faults end inside the C library. */

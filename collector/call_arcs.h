@@ -14,8 +14,6 @@ struct loaded_module {
     bool is_counted;
     uint64_t stub_addr;
     uint32_t counter_offset;
-    /* Modules that take turns at an address differ in this: the process's count of loads there before. */
-    uint32_t turn;
 };
 
 /* The modules of a process image, in load order. */
@@ -27,11 +25,17 @@ struct address_space {
     void *namer;
 };
 
+/* It starts with a struct counter_head, and may be shorter than the modules need. */
+struct counter_block {
+    const uint8_t *bytes;
+    size_t size;
+};
+
 /* One thread's counts. The bytes come from another process: check every index and address in them. */
 struct thread_counts {
     context_id context;
-    const uint8_t *block; /* starts with a struct counter_head; may be shorter than the modules need */
-    size_t block_size;
+    const struct counter_block *blocks; /* more than one if a late module outgrew the first */
+    size_t block_count;
     const struct pair_row *pairs;
     size_t pair_count;
 };

@@ -6,8 +6,9 @@
 /* The C library's procedures that the agent stands in front of, by symbol. */
 #define LIBC_HOOKS(X) \
     X(pthread_create) \
-    X(pthread_setname_np) X(_Fork) X(clone) X(syscall) X(execve) X(execveat) X(fexecve) X(__libc_sigaction) \
-        X(sigaltstack) X(prctl) X(setrlimit) X(prlimit) X(sigqueue) X(pthread_sigqueue)
+    X(pthread_setname_np) \
+    X(_Fork) X(clone) X(syscall) X(execve) X(execveat) X(fexecve) X(__libc_sigaction) X(sigaltstack) \
+        X(prctl) X(setrlimit) X(prlimit) X(sigqueue) X(pthread_sigqueue) X(_dl_find_object)
 
 #define AS_HOOK_KIND(name) HOOK_##name,
 enum hook_kind { LIBC_HOOKS(AS_HOOK_KIND) LIBC_HOOK_COUNT, HOOK_ALLOCATOR = LIBC_HOOK_COUNT };

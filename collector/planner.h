@@ -42,7 +42,6 @@ enum { PROBE_GUARD_BYTES = 128 };
 
 struct plan_request {
     bool count_calls; /* without it only the hooked procedures are decoded, which must take under 2 ms */
-    bool is_program;
     const struct hook_request *hooks; /* one that cannot be placed safely is left out of the plan */
     size_t hook_count;
     /*

@@ -2,6 +2,7 @@
 
 #include "collector/hook_choice.h"
 #include "collector/hook_roles.h"
+#include "collector/plan_cache.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -71,18 +72,17 @@ static void note_missing_hooks(struct plans *plans, struct binary *binary, const
     }
 }
 
-static uint64_t make_plan(struct plans *plans, struct binary *binary, bool count_calls, bool is_program)
+static uint64_t make_plan(struct plans *plans, struct binary *binary, bool count_calls)
 {
     g_autoptr(GArray) hooks = hook_choice_for(binary, plans->settings, plans->matched);
-    struct plan_request request = {.count_calls = count_calls,
-                                   .is_program = is_program,
-                                   .hooks = (struct hook_request *)hooks->data,
-                                   .hook_count = hooks->len};
+    struct plan_request request = {
+        .count_calls = count_calls, .hooks = (struct hook_request *)hooks->data, .hook_count = hooks->len};
 
     if (!count_calls && hooks->len == 0)
         return PLAN_NOT_NEEDED;
 
-    g_autofree struct plan *plan = planner_plan(binary, &request);
+    g_autoptr(GBytes) bytes = plan_cache_plan(binary, &request);
+    const struct plan *plan = g_bytes_get_data(bytes, NULL);
     uint64_t offset = recording_take(plans->recording, sizeof(struct plan_record) + plan->size);
     if (!offset)
         return PLAN_UNAVAILABLE;
@@ -106,7 +106,7 @@ uint64_t plans_answer(struct plans *plans, const struct request *request, const 
                        is_counted(plans, binary_path(binary), request->is_program);
     uint64_t answer = GPOINTER_TO_SIZE(g_hash_table_lookup(plans->answers[count_calls], binary));
     if (answer == PLAN_UNAVAILABLE) {
-        answer = make_plan(plans, binary, count_calls, request->is_program);
+        answer = make_plan(plans, binary, count_calls);
         g_hash_table_insert(plans->answers[count_calls], binary, GSIZE_TO_POINTER(answer));
     }
     return answer;

@@ -94,8 +94,7 @@ struct process_image *process_image_new(const struct recording *recording,
                                             .plan = load_plan(recording, load),
                                             .is_counted = load->is_counted,
                                             .stub_addr = load->stub_addr,
-                                            .counter_offset = load->counter_offset,
-                                            .turn = load->turn};
+                                            .counter_offset = load->counter_offset};
         warn_of_module(profile, &modules[i], load->outcome);
         if (load->is_program)
             program = modules[i].binary;

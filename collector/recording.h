@@ -120,7 +120,7 @@ struct load_record {
     uint32_t outcome;
     uint64_t bias, start, end;
     uint64_t plan, stub_addr;
-    uint32_t counter_offset, turn;
+    uint32_t counter_offset;
     struct file_identity identity; /* zeros for the vDSO */
     bool is_program, is_counted;
     uint8_t build_id_size, build_id[MAX_BUILD_ID_BYTES];

@@ -4,8 +4,8 @@
 #include <stdint.h>
 
 /*
- * For stubs, which push a run-time address and then the offset of a struct first_seen. It pops both, and
- * keeps every register but the flags.
+ * For stubs, which push a run-time address and then the offset of a struct first_seen. It keeps
+ * every register but the flags.
  */
 void count_pair(void);
 

@@ -5,6 +5,7 @@
 #include "collector/hook_roles.h"
 #include "collector/x86_64/agent/machine.h"
 
+#include <dlfcn.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -31,4 +32,5 @@ int hook_prctl(int option, unsigned long a, unsigned long b, unsigned long c, un
 int hook_setrlimit(int resource, const struct rlimit *limit);
 int hook_prlimit(pid_t pid, int resource, const struct rlimit *limit, struct rlimit *old);
 int hook_sigqueue(pid_t pid, int signal, union sigval value);
+int hook__dl_find_object(void *addr, struct dl_find_object *result);
 int hook_pthread_sigqueue(pthread_t handle, int signal, union sigval value);

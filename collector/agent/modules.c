@@ -109,8 +109,6 @@ static void record_load(struct module *module, const struct image *image, const 
                                  .is_program = module->kind == MODULE_PROGRAM,
                                  .is_counted = result.is_counted,
                                  .build_id_size = image->build_id_size};
-    for (const struct module *other = modules; other < module; other++)
-        load->turn += other->start < module->end && module->start < other->end;
     memcpy(load->build_id, image->build_id, image->build_id_size);
     memcpy(load->path, path, strlen(path) + 1);
     module->tag = load->number;

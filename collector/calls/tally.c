@@ -3,13 +3,28 @@
 
 #include <stdlib.h>
 
-/* A block is only as long as the thread has needed. */
-static uint64_t word_at(const struct thread_counts *counts, uint64_t offset)
+static uint64_t word_at(const struct counter_block *block, uint64_t offset)
 {
     uint64_t word = 0;
-    if (offset + sizeof word <= counts->block_size)
-        memcpy(&word, counts->block + offset, sizeof word);
+    if (offset + sizeof word <= block->size)
+        memcpy(&word, block->bytes + offset, sizeof word);
     return word;
+}
+
+static uint64_t count_at(const struct thread_counts *counts, uint64_t offset)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < counts->block_count; i++)
+        count += word_at(&counts->blocks[i], offset);
+    return count;
+}
+
+static uint64_t address_at(const struct thread_counts *counts, uint64_t offset)
+{
+    uint64_t addr = 0;
+    for (size_t i = 0; i < counts->block_count && !addr; i++)
+        addr = word_at(&counts->blocks[i], offset);
+    return addr;
 }
 
 static int compare_numbers(uint64_t a, uint64_t b)
@@ -47,28 +62,35 @@ static guint lower_bound(const GArray *array, const void *key, GCompareFunc comp
     return low;
 }
 
+static void sum_equal_pairs(GArray *pairs)
+{
+    struct pair_row *rows = (struct pair_row *)pairs->data;
+    guint kept = 0;
+    g_array_sort(pairs, compare_pairs);
+    for (guint i = 0; i < pairs->len; i++) {
+        if (kept && compare_pairs(&rows[kept - 1], &rows[i]) == 0)
+            rows[kept - 1].count += rows[i].count;
+        else
+            rows[kept++] = rows[i];
+    }
+    g_array_set_size(pairs, kept);
+}
+
 /* All the addresses that a struct first_seen and the pair table have for one counter, each once. */
 static void list_seen(const struct tally *tally, const GArray *pairs, uint64_t offset, GArray *seen)
 {
-    struct pair_row first = {
-        .to = word_at(tally->counts, offset + offsetof(struct first_seen, runtime_addr)),
-        .count = word_at(tally->counts, offset + offsetof(struct first_seen, count)),
-    };
-    seen->len = 0;
-    if (!first.to)
-        return;
-    g_array_append_val(seen, first);
-    for (guint i = lower_bound(pairs, &(struct pair_row){.from = offset}, compare_pairs); i < pairs->len;
-         i++) {
-        struct pair_row row = g_array_index(pairs, struct pair_row, i);
-        struct pair_row *same = &g_array_index(seen, struct pair_row, row.to == first.to ? 0 : seen->len - 1);
-        if (row.from != offset)
-            break;
-        if (same->to == row.to)
-            same->count += row.count;
-        else
-            g_array_append_val(seen, row);
+    g_array_set_size(seen, 0);
+    for (size_t i = 0; i < tally->counts->block_count; i++) {
+        const struct counter_block *block = &tally->counts->blocks[i];
+        struct pair_row first = {offset, word_at(block, offset + offsetof(struct first_seen, runtime_addr)),
+                                 word_at(block, offset + offsetof(struct first_seen, count))};
+        if (first.count)
+            g_array_append_val(seen, first);
     }
+    for (guint i = lower_bound(pairs, &(struct pair_row){.from = offset}, compare_pairs);
+         i < pairs->len && g_array_index(pairs, struct pair_row, i).from == offset; i++)
+        g_array_append_val(seen, g_array_index(pairs, struct pair_row, i));
+    sum_equal_pairs(seen);
 }
 
 static int compare_arrivals(const void *first, const void *second)
@@ -97,9 +119,10 @@ static void read_arrivals(struct tally *tally, const struct loaded_module *modul
     const struct plan_procedure *procedures = PLAN_ROWS(module->plan, procedures, struct plan_procedure);
     g_autoptr(GArray) seen = g_array_new(false, false, sizeof(struct pair_row));
     for (uint32_t i = 0; i < module->plan->procedures.count; i++) {
-        if (procedures[i].entry_counter == PLAN_NO_COUNTER)
+        uint64_t offset = (uint64_t)module->counter_offset + procedures[i].entry_counter;
+        if (procedures[i].entry_counter == PLAN_NO_COUNTER || !address_at(tally->counts, offset))
             continue;
-        list_seen(tally, pairs, (uint64_t)module->counter_offset + procedures[i].entry_counter, seen);
+        list_seen(tally, pairs, offset, seen);
         for (guint j = 0; j < seen->len; j++) {
             struct pair_row row = g_array_index(seen, struct pair_row, j);
             struct arrival arrival = {callee_in(tally, module, procedures[i].elf_addr), row.to, row.count};
@@ -133,7 +156,7 @@ static struct callee imported_callee(const struct tally *tally, const struct dep
     const struct loaded_module *module = departure->module;
     const struct plan_import *import =
         PLAN_ROWS(module->plan, imports, struct plan_import) + departure->site->target;
-    uint64_t runtime_addr = word_at(tally->counts, (uint64_t)module->counter_offset + import->counter);
+    uint64_t runtime_addr = address_at(tally->counts, (uint64_t)module->counter_offset + import->counter);
     return callee_at(tally, departure, runtime_addr, PLAN_ROWS(module->plan, names, char) + import->name);
 }
 
@@ -143,7 +166,7 @@ static void read_sites(struct tally *tally, const struct loaded_module *module, 
     g_autoptr(GArray) seen = g_array_new(false, false, sizeof(struct pair_row));
     for (const struct plan_site *site = sites; site < sites + module->plan->sites.count; site++) {
         uint64_t offset = (uint64_t)module->counter_offset + site->counter;
-        struct departure departure = {module, site, .count = word_at(tally->counts, offset)};
+        struct departure departure = {module, site, .count = count_at(tally->counts, offset)};
         if (site->kind == SITE_MISSED || !departure.count)
             continue;
         if (site->kind != SITE_POINTER) {
@@ -165,7 +188,7 @@ void tally_read(struct tally *tally)
 {
     const struct address_space *space = tally->space;
     g_autoptr(GArray) pairs = sorted_pairs(tally->counts);
-    tally->arcs->lost_calls += word_at(tally->counts, offsetof(struct counter_head, lost_calls));
+    tally->arcs->lost_calls += count_at(tally->counts, offsetof(struct counter_head, lost_calls));
     for (size_t i = 0; i < space->module_count; i++)
         if (module_has_counters(&space->modules[i]))
             read_arrivals(tally, &space->modules[i], pairs);

@@ -56,8 +56,7 @@ static void emit_miss(struct assembler *out, const struct miss *miss)
     assembler_pushed(out, WORD);
     EMIT(out, "\xff\x15"); /* call [cell] */
     emit_to_offset(out, PLAN_CELL_COUNT_PAIR * WORD);
-    assembler_pushed(out, -2 * WORD);
-    emit_stack_change(out, -(int)miss->guard_bytes);
+    emit_stack_change(out, -2 * WORD - (int)miss->guard_bytes);
     EMIT(out, "\xe9");
     emit_to_offset(out, miss->resume_offset);
 }

@@ -47,7 +47,7 @@ count_pair:
 .Ldone:
     .cfi_remember_state
     restore rdi, rsi, rdx, rax
-    ret $16
+    ret
     .cfi_restore_state
 
 .Lnext: /* the table's last row is always free */
