@@ -151,7 +151,8 @@ static void for_each_thread(struct assembly *assembly, const GPtrArray *images,
     }
 }
 
-void assemble_profile(const struct recording *recording, struct binaries *binaries, struct profile *profile)
+void assemble_profile(const struct recording *recording, struct binaries *binaries, struct sampler *outside,
+                      struct profile *profile)
 {
     g_autoptr(GPtrArray) processes =
         recording_records(recording, recording->header->processes, sizeof(struct process_record));
@@ -169,6 +170,8 @@ void assemble_profile(const struct recording *recording, struct binaries *binari
     if (assembly.settings.calls)
         for_each_thread(&assembly, images, add_counts);
     for_each_thread(&assembly, images, add_thread);
+    if (outside)
+        sampler_export(outside, binaries, assembly.arcs, profile);
     call_arcs_finish(assembly.arcs);
     call_arcs_free(assembly.arcs);
     losses_warn(&assembly.losses, recording->header, profile);

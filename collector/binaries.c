@@ -129,18 +129,22 @@ struct binary *binaries_find(struct binaries *binaries, const struct file_identi
     return held ? held->binary : NULL;
 }
 
-/* The kernel gives every process the same one. */
+struct binary *binary_open_vdso(void)
+{
+    const ElfW(Ehdr) *image = (const ElfW(Ehdr) *)getauxval(AT_SYSINFO_EHDR);
+
+    if (!image)
+        return NULL;
+    return binary_open_memory(image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize, VDSO_NAME,
+                              NULL);
+}
+
 static struct held_file *find_vdso(struct binaries *binaries)
 {
     struct file_identity none = {0};
     struct held_file *held = g_hash_table_lookup(binaries->by_identity, &none);
-    const ElfW(Ehdr) *image = (const ElfW(Ehdr) *)getauxval(AT_SYSINFO_EHDR);
 
-    if (held || !image)
-        return held;
-
-    size_t size = image->e_shoff + (size_t)image->e_shnum * image->e_shentsize;
-    return hold(binaries, (struct held_file){none, binary_open_memory(image, size, VDSO_NAME, NULL), -1});
+    return held ? held : hold(binaries, (struct held_file){none, binary_open_vdso(), -1});
 }
 
 static bool has_build_id(const struct binary *binary, const struct load_record *load)

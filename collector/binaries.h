@@ -19,6 +19,9 @@ struct binary *binaries_for_load(struct binaries *binaries, const struct load_re
 
 void binaries_stamp_sources(struct binaries *binaries, struct profile *profile);
 
+/* Our own, for binary_close; the kernel gives every process the same one. NULL if it gives none. */
+struct binary *binary_open_vdso(void);
+
 /* A path in which /proc/self means `pid`, for g_free. */
 char *path_as_seen_by(const char *path, pid_t pid);
 

@@ -2,6 +2,7 @@
 #include "collector/run_command.h"
 
 #include "collector/assemble.h"
+#include "collector/attach.h"
 #include "collector/losses.h"
 #include "collector/save.h"
 #include "collector/session.h"
@@ -33,8 +34,7 @@ static void complete_profile(struct session *session)
     struct server_parts *parts = &session->parts;
 
     parts->notes->fatal_signal = session->end.signal;
-    assemble_profile(parts->recording, parts->binaries, parts->notes);
-    sampler_finish(parts->outside, parts->notes);
+    assemble_profile(parts->recording, parts->binaries, parts->outside, parts->notes);
     add_kernel_total(session, parts->notes);
     losses_judge_time(&parts->recording->header->settings, parts->notes);
 }
@@ -100,6 +100,8 @@ static int run(int argc, char **argv, GError **error)
     int first = command_parse(&run_command, argc, argv, (void *[]){&settings, &settings}, error);
     if (first < 0 || !check_usage(&settings, first < argc, error))
         return command_failure(&run_command, *error);
+    if (settings.attach_pid)
+        return attach_and_profile(&settings, error) ? 0 : STATUS_RUN_FAILED;
     return profile_program(&settings, argv + first, error);
 }
 

@@ -63,7 +63,7 @@ static void write_settings(struct session *session)
         }
 }
 
-static char *quoted_command(char *const *argv)
+char *quoted_command(char *const *argv)
 {
     GString *command = g_string_new(NULL);
 
@@ -97,7 +97,7 @@ static bool prepare_child(struct session *session, char *const *argv, GError **e
 }
 
 /* Now that the program has its own copy of what we were given. */
-static void suit_ourselves(void)
+void session_suit_ourselves(void)
 {
     struct rlimit files;
 
@@ -127,7 +127,7 @@ bool session_open(struct session *session, const struct run_settings *settings, 
     if (!find_agent(header->agent_path, sizeof header->agent_path, error) ||
         !prepare_child(session, argv, error))
         return false;
-    suit_ourselves();
+    session_suit_ourselves();
     session->output_path = settings_output_path(settings, usual_output, session->child.pid);
     if (!output_check(session->output_path, error)) {
         child_cancel(&session->child);
@@ -137,12 +137,9 @@ bool session_open(struct session *session, const struct run_settings *settings, 
     g_autofree char *absolute = g_canonicalize_filename(session->output_path, NULL);
     g_strlcpy(header->output_path, absolute, sizeof header->output_path);
     g_strlcpy(header->command, command, sizeof header->command);
-    session->parts.outside = sampler_new(&(struct sampler_settings){
-        .time_metric = settings->time ? assemble_time_metric(&header->settings) : NULL,
-        .rate_hz = settings->rate_hz,
-        .events = settings->events,
-        .event_count = settings->event_count,
-        .rank = settings->rank});
+
+    struct sampler_settings outside = settings_for_sampler(settings);
+    session->parts.outside = sampler_new(&outside);
     return true;
 }
 
@@ -169,6 +166,7 @@ bool session_run(struct session *session, GError **error)
         session->end = child_wait(&session->child);
     }
     server_stop(server);
+    sampler_stop(session->parts.outside);
     if (has_started && with_agent && !session->parts.recording->header->processes)
         profile_warn(session->parts.notes, "",
                      "nothing was recorded: the loader did not start mprof's agent");

@@ -21,3 +21,9 @@ bool session_run(struct session *session, GError **error);
 
 /* After session_open, whether or not that worked. Without `keep_recording` the file is removed. */
 void session_close(struct session *session, bool keep_recording);
+
+/* Sets the launcher's own limits and signal actions, which a program must not inherit. */
+void session_suit_ourselves(void);
+
+/* As a shell would take it, for g_free. */
+char *quoted_command(char *const *argv);

@@ -56,6 +56,17 @@ char *settings_output_path(const struct run_settings *settings, const char *usua
     return g_string_free(path, false);
 }
 
+struct sampler_settings settings_for_sampler(const struct run_settings *settings)
+{
+    static const char *const metrics[] = {METRIC_CPU_TIME, METRIC_USER_TIME, METRIC_REAL_TIME};
+
+    return (struct sampler_settings){.time_metric = settings->time ? metrics[settings->clock] : NULL,
+                                     .rate_hz = settings->rate_hz,
+                                     .events = settings->events,
+                                     .event_count = settings->event_count,
+                                     .rank = settings->rank};
+}
+
 enum { LAUNCH_OUTPUT, LAUNCH_COUNT_IN, LAUNCH_QUIET };
 
 static bool take_launch_option(void *untyped, size_t index, const char *value, GError **error)

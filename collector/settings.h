@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "collector/events.h"
+#include "collector/outside/sampler.h"
 #include "collector/recording.h"
 
 enum run_clock { CLOCK_CHOICE_CPU, CLOCK_CHOICE_USER, CLOCK_CHOICE_REAL };
@@ -36,3 +36,5 @@ extern const struct option_group launch_options, run_options;
 
 /* The file to write, for g_free: -o or else `usual`, with the process and the rank filled in. */
 char *settings_output_path(const struct run_settings *settings, const char *usual, pid_t pid);
+
+struct sampler_settings settings_for_sampler(const struct run_settings *settings);

@@ -3,12 +3,10 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <inttypes.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 #define AGENT_SUFFIX "/mprof-agent.so"
 #define DELETED_SUFFIX " (deleted)"
-#define VDSO_NAME "[vdso]"
 
 struct code_set {
     GHashTable *by_identity;
@@ -46,14 +44,17 @@ bool code_is_unchanged(const struct code *code)
 {
     struct stat now;
 
-    return code->fd < 0 || (fstat(code->fd, &now) == 0 && now.st_size == code->file.st_size &&
-                            now.st_mtim.tv_sec == code->file.st_mtim.tv_sec &&
-                            now.st_mtim.tv_nsec == code->file.st_mtim.tv_nsec);
+    if (code->fd < 0)
+        return true;
+    return fstat(code->fd, &now) == 0 && file_identity_of(&now).size == code->identity.size &&
+           file_identity_of(&now).modified_ns == code->identity.modified_ns;
 }
 
 static bool open_if_same(struct code *code, const char *route, uint64_t inode)
 {
-    if (stat(route, &code->file) != 0 || !S_ISREG(code->file.st_mode) || code->file.st_ino != inode)
+    struct stat file;
+
+    if (stat(route, &file) != 0 || !S_ISREG(file.st_mode) || file.st_ino != inode)
         return false;
 
     int fd = open(route, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -62,6 +63,7 @@ static bool open_if_same(struct code *code, const char *route, uint64_t inode)
     if (!code->binary)
         return false;
     code->fd = fd;
+    code->identity = file_identity_of(&file);
     code->go_table = go_table_open(code->binary);
     return true;
 }
@@ -83,17 +85,6 @@ static void open_file(struct code *code, pid_t pid, const struct code_mapping *m
     }
 }
 
-/* Every process has the same one as we do. */
-static struct binary *open_vdso(void)
-{
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-
-    if (!header)
-        return NULL;
-    return binary_open_memory(header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr), VDSO_NAME,
-                              NULL);
-}
-
 /* `path` is NULL for code made at run time. */
 static struct code *code_new(const char *path, pid_t pid, const struct code_mapping *mapping)
 {
@@ -103,7 +94,7 @@ static struct code *code_new(const char *path, pid_t pid, const struct code_mapp
     if (!path)
         return code;
     if (g_str_equal(path, VDSO_NAME))
-        code->binary = open_vdso();
+        code->binary = binary_open_vdso();
     else
         open_file(code, pid, mapping);
     code->is_agent = g_str_has_suffix(path, AGENT_SUFFIX);

@@ -1,10 +1,9 @@
 /* The code that sampled processes have mapped. Each file is opened once, however many map it. */
 #pragma once
 
+#include "collector/binaries.h"
 #include "collector/jit_names.h"
 #include "profiler/symbols/go_table.h"
-
-#include <sys/stat.h>
 
 struct code {
     char *path;                  /* NULL for code made at run time */
@@ -12,7 +11,7 @@ struct code {
     struct binary *binary;       /* NULL if there is no file to read */
     struct go_table *go_table;
     int fd; /* the binary's, or -1 */
-    struct stat file;
+    struct file_identity identity;
     bool is_agent;
 };
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "collector/call_arcs.h"
 #include "collector/outside/runnable.h"
 #include "collector/outside/walk.h"
 
@@ -47,4 +48,5 @@ stack_id ledger_stack_under(struct ledger *ledger, stack_id callers, const char 
 void ledger_add_walk(struct ledger *ledger, metric_id metric, context_id context, double value);
 
 /* Names everything, and adds it to a real profile. */
-void ledger_export(struct ledger *ledger, struct profile *profile);
+void ledger_export(struct ledger *ledger, struct binaries *binaries, struct call_arcs *arcs,
+                   struct profile *profile);

@@ -1,6 +1,7 @@
 /* Naming a ledger's addresses, and copying its figures into a profile. */
 #include "collector/outside/ledger.h"
 
+#include "collector/outside/machine.h"
 #include "collector/startup_frames.h"
 #include "collector/thread_stacks.h"
 
@@ -11,6 +12,8 @@ struct export
 {
     const struct ledger *ledger;
     const struct profile *raw;
+    struct call_arcs *arcs;
+    GHashTable *binaries; /* by code: the one to name it from, or NULL */
     struct profile *profile;
     frame_id *frames; /* by the raw id */
     stack_id *stacks;
@@ -26,27 +29,48 @@ static frame_id frame_named(struct profile *profile, const char *name, const cha
     return profile_add_frame(profile, (struct frame){.procedure = profile_add_procedure(profile, procedure)});
 }
 
+/* The launcher's own, so that a procedure has one name whether the agent or we have seen it. */
+static GHashTable *choose_binaries(const struct ledger *ledger, struct binaries *binaries)
+{
+    GHashTable *by_code = g_hash_table_new(NULL, NULL);
+    GHashTableIter codes;
+    struct code *code;
+
+    g_hash_table_iter_init(&codes, ledger->procedure_of_code);
+    while (g_hash_table_iter_next(&codes, (void **)&code, NULL)) {
+        if (!code->binary || !code_is_unchanged(code))
+            continue;
+
+        struct binary *shared =
+            code->fd >= 0 ? binaries_find(binaries, &code->identity, code->path, 0) : NULL;
+
+        g_hash_table_insert(by_code, code, shared ? shared : code->binary);
+    }
+    return by_code;
+}
+
 static frame_id name_place(struct export *export, struct code *code, uint64_t addr)
 {
+    struct binary *binary = g_hash_table_lookup(export->binaries, code);
     struct profile *profile = export->profile;
 
     if (!code->path)
         return jit_names_frame(code->jit_names, profile, addr);
-    if (!code->binary || !code_is_unchanged(code)) {
+    if (!binary) {
         g_autofree char *name = g_path_get_basename(code->path);
 
         profile_warn(profile, "",
-                     "%s was changed or removed, or cannot be read, so its procedures have no names",
+                     "%s was changed or removed, or cannot be read, so its procedures are not named",
                      code->path);
         return frame_named(profile, name, code->path);
     }
 
-    const struct code_range *range = binary_range_at(code->binary, addr);
+    const struct code_range *range = binary_range_at(binary, addr);
     frame_id frame = code->go_table && !(range && range->symbol)
                          ? go_table_frame(code->go_table, profile, addr)
                          : NO_FRAME;
 
-    return frame != NO_FRAME ? frame : binary_frame(code->binary, profile, addr);
+    return frame != NO_FRAME ? frame : binary_frame(binary, profile, addr);
 }
 
 /* NULL for a frame that stands for no code. */
@@ -67,22 +91,66 @@ static frame_id name_frame(struct export *export, frame_id raw_id)
     return export->frames[raw_id];
 }
 
-static bool starts_up(const struct export *export, frame_id raw_id)
+static struct binary *binary_of(const struct export *export, const struct frame *raw_frame)
 {
-    const struct frame *frame = profile_frame(export->raw, raw_id);
-    const struct code *code = code_of(export, frame);
-
-    return code && code->binary && code_is_unchanged(code) &&
-           is_startup_frame(code->binary, frame->elf_addr, true);
+    return g_hash_table_lookup(export->binaries, code_of(export, raw_frame));
 }
 
-static void stamp_sources(void *code_data, void *unused, void *profile)
+static bool starts_up(const struct export *export, const struct frame *raw_frame)
 {
-    const struct code *code = code_data;
+    struct binary *binary = binary_of(export, raw_frame);
 
-    (void)unused;
-    if (code->binary && code_is_unchanged(code))
-        binary_stamp_sources(code->binary, profile);
+    return binary && is_startup_frame(binary, raw_frame->elf_addr, true);
+}
+
+/* The procedure that a direct call names, or NO_FRAME. */
+static frame_id called_from(struct export *export, const struct frame *raw_site)
+{
+    struct binary *binary = binary_of(export, raw_site);
+    uint64_t target_addr = 0;
+
+    if (!binary || !machine_call_before(binary, raw_site->elf_addr + 1, &target_addr))
+        return NO_FRAME;
+
+    const struct code_range *target = binary_range_at(binary, target_addr);
+
+    if (!target || target->is_plt || target->owner_addr != target_addr)
+        return NO_FRAME;
+    return binary_frame(binary, export->profile, target_addr);
+}
+
+/* Counts can prove a whole chain of tail calls; without them, the call site still proves the first. */
+static stack_id restore_tail_calls(struct export *export, const struct stack *raw_stack,
+                                   frame_id callee_frame)
+{
+    struct profile *profile = export->profile;
+    stack_id callers = export->stacks[raw_stack->parent];
+    procedure_id callee = profile_frame(profile, callee_frame)->procedure;
+    const frame_id *chain = NULL;
+
+    if (callers == EMPTY_STACK || !code_of(export, profile_frame(export->raw, raw_stack->frame)))
+        return callers;
+
+    size_t count = export->arcs ? call_arcs_tail_frames(export->arcs, profile_stack(profile, callers)->frame,
+                                                        callee, &chain)
+                                : 0;
+
+    for (size_t i = 0; i < count; i++)
+        callers = profile_add_stack(profile, callers, chain[i]);
+
+    const struct frame *site =
+        profile_frame(export->raw, profile_stack(export->raw, raw_stack->parent)->frame);
+    frame_id named = count == 0 ? called_from(export, site) : NO_FRAME;
+
+    if (named == NO_FRAME || profile_frame(profile, named)->procedure == callee)
+        return callers;
+    return profile_add_stack(profile, callers, named);
+}
+
+static void stamp_sources(void *code, void *binary, void *profile)
+{
+    if (binary == ((const struct code *)code)->binary)
+        binary_stamp_sources(binary, profile);
 }
 
 static bool has_top(const struct profile *profile, stack_id stack, const char *name)
@@ -94,12 +162,15 @@ static void copy_stacks(struct export *export)
 {
     for (stack_id id = 1; id < export->raw->stacks->len; id++) {
         const struct stack *stack = profile_stack(export->raw, id);
-        stack_id callers = export->stacks[stack->parent];
 
-        if (callers != EMPTY_STACK || !starts_up(export, stack->frame))
-            export->stacks[id] =
-                profile_add_stack(export->profile, callers, name_frame(export, stack->frame));
         export->is_cut[id] = export->is_cut[stack->parent] || has_top(export->raw, id, CUT_STACK_NAME);
+        if (export->stacks[stack->parent] == EMPTY_STACK &&
+            starts_up(export, profile_frame(export->raw, stack->frame)))
+            continue;
+
+        frame_id top = name_frame(export, stack->frame);
+
+        export->stacks[id] = profile_add_stack(export->profile, restore_tail_calls(export, stack, top), top);
     }
 }
 
@@ -154,16 +225,18 @@ static void copy_metric(struct export *export, metric_id raw_id)
             100 * cut / total);
 }
 
-void ledger_export(struct ledger *ledger, struct profile *profile)
+void ledger_export(struct ledger *ledger, struct binaries *binaries, struct call_arcs *arcs,
+                   struct profile *profile)
 {
     const struct profile *raw = ledger->raw;
     g_autofree frame_id *frames = g_new0(frame_id, raw->frames->len);
     g_autofree stack_id *stacks = g_new0(stack_id, raw->stacks->len);
     g_autofree bool *is_cut = g_new0(bool, raw->stacks->len);
-    struct export export = {ledger, raw, profile, frames, stacks, is_cut};
+    g_autoptr(GHashTable) by_code = choose_binaries(ledger, binaries);
+    struct export export = {ledger, raw, arcs, by_code, profile, frames, stacks, is_cut};
 
     copy_stacks(&export);
-    g_hash_table_foreach(ledger->procedure_of_code, stamp_sources, profile);
+    g_hash_table_foreach(by_code, stamp_sources, profile);
     for (guint i = 0; i < raw->warnings->len; i++)
         profile_warn(profile, profile_warning(raw, i)->topic, "%s", profile_warning(raw, i)->text);
     for (metric_id id = 0; id < raw->metrics->len; id++)

@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 enum {
-    DEFAULT_PERF_HZ = 1000,
     MAX_POLL_HZ = 200,
     /* Soon enough to open a short program's file before it is deleted. */
     DRAIN_PERIOD_NS = SECOND_NS / 100,
@@ -120,7 +119,7 @@ static void leave(struct sampler *sampler)
     eventfd_write(sampler->wake_fd, 1);
 }
 
-static void stop_thread(struct sampler *sampler)
+void sampler_stop(struct sampler *sampler)
 {
     if (!sampler->thread)
         return;
@@ -135,7 +134,7 @@ void sampler_free(struct sampler *sampler)
 {
     if (!sampler)
         return;
-    stop_thread(sampler);
+    sampler_stop(sampler);
     for (size_t i = 0; i < PERF_SAMPLERS; i++)
         g_clear_pointer(&sampler->perf[i], perf_sampler_free);
     g_clear_pointer(&sampler->poller, poller_free);
@@ -144,15 +143,11 @@ void sampler_free(struct sampler *sampler)
     g_free(sampler);
 }
 
-static unsigned rate_hz(const struct sampler *sampler)
-{
-    return sampler->settings.rate_hz ? sampler->settings.rate_hz : DEFAULT_PERF_HZ;
-}
-
 static void poll_process(struct sampler *sampler, pid_t pid, bool is_traced, struct scope scope)
 {
     if (!sampler->poller)
-        sampler->poller = poller_new(sampler->ledger, SECOND_NS / MIN(rate_hz(sampler), MAX_POLL_HZ));
+        sampler->poller =
+            poller_new(sampler->ledger, SECOND_NS / MIN(sampler->settings.rate_hz, MAX_POLL_HZ));
     poller_add_process(sampler->poller, pid, is_traced, scope.ignores_agent);
 }
 
@@ -173,7 +168,7 @@ static int use_perf(struct sampler *sampler, enum perf_role role, pid_t pid, str
         g_mutex_unlock(&sampler->lock);
 
         struct perf_sampler *created =
-            perf_sampler_new(sampler->ledger, takes_time ? SECOND_NS / rate_hz(sampler) : 0);
+            perf_sampler_new(sampler->ledger, takes_time ? SECOND_NS / sampler->settings.rate_hz : 0);
         int cause = errno;
 
         g_mutex_lock(&sampler->lock);
@@ -221,7 +216,7 @@ static bool choose_ptrace(struct sampler *sampler, pid_t pid, int perf_cause, GE
 
     profile_warn(sampler->ledger->raw, sampler->settings.time_metric,
                  "sampling from outside used ptrace, at up to %u Hz, because %s",
-                 MIN(rate_hz(sampler), MAX_POLL_HZ), reason);
+                 MIN(sampler->settings.rate_hz, MAX_POLL_HZ), reason);
     for (size_t i = 0; i < sampler->settings.event_count; i++)
         profile_warn(sampler->ledger->raw, sampler->settings.events[i].name,
                      "ptrace cannot sample events, so some are missing");
@@ -274,10 +269,6 @@ static void watch_kernel_events(struct sampler *sampler, pid_t pid)
 
 bool sampler_attach(struct sampler *sampler, pid_t pid, GError **error)
 {
-    struct proc_status status;
-
-    if (!proc_read_status(pid, &status))
-        return failed(error, "there is no process %d", pid);
     sampler->ledger->is_attached = true;
     return sampler_take_over(sampler, pid, error);
 }
@@ -303,10 +294,8 @@ void sampler_watch(struct sampler *sampler, pid_t pid)
     leave(sampler);
 }
 
-void sampler_finish(struct sampler *sampler, struct profile *profile)
+void sampler_export(struct sampler *sampler, struct binaries *binaries, struct call_arcs *arcs,
+                    struct profile *profile)
 {
-    if (!sampler->thread)
-        return;
-    stop_thread(sampler);
-    ledger_export(sampler->ledger, profile);
+    ledger_export(sampler->ledger, binaries, arcs, profile);
 }

@@ -14,13 +14,15 @@
 #include <sys/types.h>
 
 struct sampler_settings {
-    const char *time_metric;    /* METRIC_CPU_TIME, METRIC_USER_TIME, METRIC_REAL_TIME, or NULL for no time */
-    unsigned rate_hz;           /* 0 for the default */
+    const char *time_metric; /* METRIC_CPU_TIME, METRIC_USER_TIME, METRIC_REAL_TIME, or NULL for no time */
+    unsigned rate_hz;
     const struct event *events; /* must outlive the sampler */
     size_t event_count;
     int32_t rank; /* for the contexts */
 };
 
+struct binaries;
+struct call_arcs;
 struct sampler;
 
 /* Costs nothing until it is given a process. */
@@ -47,9 +49,12 @@ bool sampler_take_over(struct sampler *sampler, pid_t pid, GError **error);
  */
 void sampler_watch(struct sampler *sampler, pid_t pid);
 
+void sampler_stop(struct sampler *sampler);
+
 /*
- * Stops sampling, and adds samples, sample counts and warnings to the profile. Add the agent's samples
- * first: a thread's wait for a CPU is shared out among its running stacks. Only after sampler_attach
- * does it add a kernel total, since the launcher has that of its own children.
+ * Once stopped: adds samples, sample counts and warnings to the profile, under the names that `binaries`
+ * gives. `arcs` may be NULL. Add the agent's samples first: a thread's wait for a CPU is shared out among
+ * its running stacks. Only after sampler_attach does it add a kernel total.
  */
-void sampler_finish(struct sampler *sampler, struct profile *profile);
+void sampler_export(struct sampler *sampler, struct binaries *binaries, struct call_arcs *arcs,
+                    struct profile *profile);
