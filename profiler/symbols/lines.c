@@ -253,7 +253,7 @@ static void add_places(struct lines *lines, const struct unit *unit, uint32_t nu
         add_places(lines, unit, scope->caller, scope->call_file, scope->call_line);
     struct source_place place = {
         .symbol = (const char *)unit->strings.rows + scope->symbol,
-        .definition_file = path_of(lines, unit, scope->file),
+        .definition_file = path_of(lines, unit, number ? scope->file : 0),
         .definition_line = scope->line,
         .file = path_of(lines, unit, file),
         .line = line,
@@ -275,4 +275,10 @@ const GArray *binary_places(struct binary *binary, uint64_t elf_addr)
     const struct scope_row *scope = row_at(unit->scope_rows, sizeof *scope, elf_addr);
     add_places(lines, unit, scope ? scope->scope : 0, line ? line->file : 0, line ? line->line : 0);
     return lines->places;
+}
+
+const char *binary_compiled_file(struct binary *binary, uint64_t elf_addr)
+{
+    const struct unit *unit = unit_at(binary, elf_addr);
+    return unit ? path_of(binary->lines, unit, ((const struct scope *)unit->scopes.rows)->file) : "";
 }

@@ -17,5 +17,8 @@ struct source_place {
  */
 const GArray *binary_places(struct binary *binary, uint64_t elf_addr);
 
+/* The file that the compiler was given for the code at an address, or "". */
+const char *binary_compiled_file(struct binary *binary, uint64_t elf_addr);
+
 /* Why lines are missing so far, or NULL. Having no debug information at all is no problem. */
 const char *binary_lines_problem(const struct binary *binary);

@@ -127,13 +127,19 @@ void binary_stamp_sources(struct binary *binary, struct profile *profile)
     if (!binary->lines)
         return;
     module_id module = module_of(binary, profile);
-    g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) done = g_hash_table_new(g_str_hash, g_str_equal);
     for (frame_id id = 1; id < profile->frames->len; id++) {
         const struct frame *frame = profile_frame(profile, id);
         if (profile_procedure(profile, frame->procedure)->module == module)
             stamp_source(binary, profile, frame->file, done);
     }
-    for (procedure_id id = 1; id < profile->procedures->len; id++)
-        if (profile_procedure(profile, id)->module == module)
-            stamp_source(binary, profile, profile_procedure(profile, id)->file, done);
+    for (procedure_id id = 1; id < profile->procedures->len; id++) {
+        const struct procedure *procedure = profile_procedure(profile, id);
+        if (procedure->module != module)
+            continue;
+        stamp_source(binary, profile, procedure->file, done);
+        /* An amalgamation holds the text of the files that its #line directives name. */
+        if (procedure->elf_addr)
+            stamp_source(binary, profile, binary_compiled_file(binary, procedure->elf_addr), done);
+    }
 }

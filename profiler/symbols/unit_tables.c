@@ -251,6 +251,15 @@ static GArray *flatten(GArray *ranges)
     return rows;
 }
 
+static uint32_t add_unit_path(struct reader *reader, struct die unit)
+{
+    const char *name = die_string(unit, DW_AT_name), *folder = die_string(unit, DW_AT_comp_dir);
+    if (!name || !folder || g_path_is_absolute(name))
+        return intern(reader, name);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return add_string(reader, path);
+}
+
 static GVariant *table_from(GArray *array, const char *type)
 {
     size_t size = (size_t)array->len * g_array_get_element_size(array);
@@ -274,8 +283,10 @@ GVariant *unit_tables_read(struct die unit, uint64_t code_start)
     };
     g_array_set_size(reader.strings, 1);
     g_array_set_size(reader.scopes, 1);
-    if (unit.handle)
+    if (unit.handle) {
+        g_array_index(reader.scopes, struct scope, 0).file = add_unit_path(&reader, unit);
         read_lines(&reader, unit);
+    }
     read_scopes(&reader, unit, 0, false, 0);
     if (die_has(unit, DW_AT_dwo_name) || die_has(unit, DW_AT_GNU_dwo_name))
         dwarf_file_complain(unit.file,

@@ -12,7 +12,8 @@ struct line_row {
     uint32_t file, line;
 };
 
-/* A procedure's own code, or one inlined call. Scopes count from 1, and a caller comes first. */
+/* A procedure's own code, or one inlined call. A caller comes first. Scope 0 is none, and its file is the one
+ * that was compiled. */
 struct scope {
     uint64_t die_offset;
     uint32_t caller;     /* 0 unless it is inlined */

@@ -12,6 +12,8 @@
 
 enum { MOST_METRICS = 4, MOST_CELLS = MOST_METRICS + 3, BAR_WIDTH = 6, SHORT_TABLE = 30, HOTTEST_COUNT = 5 };
 
+#define CALL_INDENT "  "
+
 /* C++ inlines several trifles in most lines. */
 static const double LEAST_INLINED_PART = 0.01;
 
@@ -27,6 +29,7 @@ struct sheet {
     procedure_id procedure;
     struct graph_entry entry;
     metric_id metrics[MOST_METRICS]; /* the graph's comes first */
+    const char *metric_heads[MOST_METRICS];
     int metric_count;
     const char *margin_head;
     GArray *rows;
@@ -46,7 +49,9 @@ struct layout {
 
 struct sheet *sheet_new(const struct callgraph *graph, procedure_id procedure, const char *margin_head)
 {
-    static const char *const USUAL_METRICS[] = {METRIC_ANY_TIME, METRIC_WORDS, METRIC_CELLS};
+    static const struct {
+        const char *name, *head;
+    } USUAL_METRICS[] = {{METRIC_ANY_TIME, "seconds"}, {METRIC_WORDS, "words"}, {METRIC_CELLS, "cells"}};
     uint32_t index = graph->entry_of[procedure];
     struct sheet sheet = {
         .graph = graph,
@@ -60,9 +65,11 @@ struct sheet *sheet_new(const struct callgraph *graph, procedure_id procedure, c
         .texts = g_string_chunk_new(4096),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(USUAL_METRICS); i++) {
-        metric_id metric = metric_lookup(graph->profile, USUAL_METRICS[i]);
-        if (metric != NO_METRIC && metric != graph->metric)
-            sheet.metrics[sheet.metric_count++] = metric;
+        metric_id metric = metric_lookup(graph->profile, USUAL_METRICS[i].name);
+        if (metric == NO_METRIC || metric == graph->metric)
+            continue;
+        sheet.metric_heads[sheet.metric_count] = USUAL_METRICS[i].head;
+        sheet.metrics[sheet.metric_count++] = metric;
     }
     g_autoptr(GPtrArray) warnings = trust_warnings(graph);
     for (guint i = 0; i < warnings->len; i++) {
@@ -110,8 +117,8 @@ void sheet_add_place(struct sheet *sheet, const struct place *place, const char 
         if (call->is_inlined && !(with_inlined && is_worth_a_row(sheet, call)))
             continue;
         g_autofree char *callee = procedure_label(sheet->graph, call->callee);
-        g_autofree char *line = g_strdup_printf("%*s  -> %s%s", (int)strspn(text, " "), "", callee,
-                                                call->is_inlined ? " (inlined)" : "");
+        g_autofree char *line = g_strdup_printf("%*s" CALL_INDENT "-> %s%s", (int)strspn(text, " "), "",
+                                                callee, call->is_inlined ? " (inlined)" : "");
         row = (struct sheet_row){NULL, call, "", g_string_chunk_insert(sheet->texts, line)};
         g_array_append_val(sheet->rows, row);
     }
@@ -155,11 +162,7 @@ static struct sheet_cells head_cells(const struct sheet *sheet)
     struct sheet_cells cells = {.at = {[1] = {"self"}, [2] = {"total"}}};
     g_snprintf(cells.at[0].text, sizeof cells.at[0].text, "%%%s", units_of(metric_at(sheet, 0)).share);
     for (int i = 1; i < sheet->metric_count; i++)
-        g_strlcpy(cells.at[2 + i].text,
-                  metric_is_time(metric_at(sheet, i))                    ? "seconds"
-                  : g_str_equal(metric_at(sheet, i)->name, METRIC_WORDS) ? "words"
-                                                                         : "cells",
-                  sizeof cells.at[0].text);
+        g_strlcpy(cells.at[2 + i].text, sheet->metric_heads[i], sizeof cells.at[0].text);
     cells.at[2 + sheet->metric_count] = (struct figure){.text = "calls"};
     return cells;
 }
@@ -212,22 +215,42 @@ static void print_row(const struct sheet *sheet, const struct layout *layout, co
         fprintf(out, "\n%s\n", row->text);
 }
 
+static const struct sheet_row *row_at(const struct sheet *sheet, guint index)
+{
+    return &g_array_index(sheet->rows, struct sheet_row, index);
+}
+
 static int compare_hottest_first(const void *first, const void *second, void *sheet)
 {
-    LARGER_FIRST(total_of(sheet, first), total_of(sheet, second));
+    LARGER_FIRST(total_of(sheet, row_at(sheet, *(const guint *)first)),
+                 total_of(sheet, row_at(sheet, *(const guint *)second)));
     return 0;
 }
 
+static void print_unindented(const struct sheet *sheet, const struct layout *layout, guint index, FILE *out)
+{
+    struct sheet_row row = *row_at(sheet, index);
+    row.text += strspn(row.text, " ") - (row.call ? strlen(CALL_INDENT) : 0);
+    print_row(sheet, layout, &row, out);
+}
+
+/* Each with the call that explains it, if one does. */
 static void print_hottest(const struct sheet *sheet, const struct layout *layout, FILE *out)
 {
-    g_autoptr(GArray) rows = g_array_copy(sheet->rows);
-    g_array_sort_with_data(rows, compare_hottest_first, (void *)sheet);
+    guint count = sheet->rows->len;
+    g_autofree guint *order = g_new(guint, count);
+    for (guint i = 0; i < count; i++)
+        order[i] = i;
+    g_qsort_with_data(order, (int)count, sizeof *order, compare_hottest_first, (void *)sheet);
     fputs("\nhottest:\n", out);
-    for (guint i = 0; i < HOTTEST_COUNT; i++) {
-        struct sheet_row row = g_array_index(rows, struct sheet_row, i);
-        row.text += strspn(row.text, " ");
-        if (total_of(sheet, &row) > 0)
-            print_row(sheet, layout, &row, out);
+    for (guint i = 0; i < MIN(count, HOTTEST_COUNT); i++) {
+        double total = total_of(sheet, row_at(sheet, order[i]));
+        if (total <= 0)
+            break;
+        print_unindented(sheet, layout, order[i], out);
+        const struct place_call *call = order[i] + 1 < count ? row_at(sheet, order[i] + 1)->call : NULL;
+        if (call && call->amounts[sheet->graph->metric] > total / 2)
+            print_unindented(sheet, layout, order[i] + 1, out);
     }
 }
 
@@ -260,5 +283,5 @@ void sheet_print(const struct sheet *sheet, FILE *out)
     if (sheet->rows->len > SHORT_TABLE && layout.hottest > 0)
         print_hottest(sheet, &layout, out);
     for (guint i = 0; i < sheet->rows->len; i++)
-        print_row(sheet, &layout, &g_array_index(sheet->rows, struct sheet_row, i), out);
+        print_row(sheet, &layout, row_at(sheet, i), out);
 }

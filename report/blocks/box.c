@@ -8,14 +8,12 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum {
-    WIDEST_TEXT = 64,
-    LONGEST_WHOLE_BLOCK = 24,
-    KEPT_AT_EACH_END = 3,
-    SMALLEST_HEAD = 10,
-    LARGEST_HEAD = 30
-};
+enum { WIDEST_TEXT = 64, SMALLEST_HEAD = 10, LARGEST_HEAD = 30 };
+enum { LONGEST_BRIEF_BLOCK = 3, LONGEST_COOL_BLOCK = 12, LONGEST_HOT_BLOCK = 40 };
 
+/* The head has the full colour of a block's heat; the rest must carry grey text. */
+static const double BODY_TINT = 0.3;
+static const double HOT = 0.25;
 /* In a long block, an instruction is left out below this part of the block's cost. */
 static const double LEAST_PART = 0.02;
 
@@ -24,6 +22,8 @@ struct box {
     const struct box_context *context;
     const struct flow *flow;
     const struct block *block;
+    double heat;
+    uint32_t longest_whole; /* a longer block shows only its ends, its calls and what is costly */
 };
 
 char *box_cost_text(const struct callgraph *graph, double amount)
@@ -40,18 +40,19 @@ static void add_note(const struct box *box, const char *text)
         box->dot, "<tr><td></td><td align=\"left\"><font color=\"#6b6b6b\">%s</font></td></tr>\n", escaped);
 }
 
-static void add_head(const struct box *box, double heat)
+static void add_head(const struct box *box)
 {
     const struct callgraph *graph = box->context->graph;
     const struct block *block = box->block;
     g_autoptr(GString) details = g_string_new(NULL);
     g_string_printf(details, "0x%" PRIx64 "%s", disassembly_row(box->flow->code, block->first)->decoded.addr,
                     block->is_cold ? ", cold" : "");
-    g_string_append(box->dot, "<tr><td colspan=\"2\" align=\"left\">");
+    g_string_append_printf(box->dot, "<tr><td colspan=\"2\" align=\"left\" cellpadding=\"2\" bgcolor=\"%s\">",
+                           block->total != 0 ? colour_of_fill(box->heat).text : "#d4d4d4");
     if (block->total != 0) {
         struct units units = units_of(profile_metric(graph->profile, graph->metric));
         g_string_append_printf(box->dot, "<font point-size=\"%ld\"><b>%s%%</b></font> ",
-                               lround(SMALLEST_HEAD + (LARGEST_HEAD - SMALLEST_HEAD) * heat),
+                               lround(SMALLEST_HEAD + (LARGEST_HEAD - SMALLEST_HEAD) * box->heat),
                                figure_share(block->total, graph->total).text);
         g_string_append_printf(details, ": %s %s", figure_amount(&units, block->total).text, units.amount);
         if (block->self != block->total)
@@ -96,7 +97,7 @@ static void append_calls(const struct box *box, uint32_t index, GString *text)
 
 static void add_instruction(const struct box *box, uint32_t index)
 {
-    double cost = cost_of(box, index), heat = part_of(cost, box->context->hottest_instruction);
+    double cost = cost_of(box, index), heat = part_of(cost, box->flow->hottest_instruction);
     g_autoptr(GString) text = g_string_new(disassembly_row(box->flow->code, index)->text);
     append_calls(box, index, text);
     g_autofree char *escaped = dot_escape_markup(text->str, WIDEST_TEXT);
@@ -112,8 +113,8 @@ static bool is_worth_room(const struct box *box, uint32_t offset)
 {
     const struct block *block = box->block;
     uint32_t index = block->first + offset;
-    return block->count <= LONGEST_WHOLE_BLOCK || offset < KEPT_AT_EACH_END ||
-           offset + KEPT_AT_EACH_END >= block->count || cost_of(box, index) > LEAST_PART * block->total ||
+    return block->count <= box->longest_whole || offset == 0 || offset + 2 >= block->count ||
+           cost_of(box, index) > LEAST_PART * block->total ||
            disassembly_row(box->flow->code, index)->decoded.flow == FLOW_CALL;
 }
 
@@ -128,7 +129,7 @@ static void add_instructions(const struct box *box)
     const struct listed_instruction *last = NULL;
     for (uint32_t offset = 0, skipped = 0; offset < box->block->count; offset++) {
         const struct listed_instruction *row = disassembly_row(box->flow->code, box->block->first + offset);
-        if (box->context->may_abridge && !is_worth_room(box, offset)) {
+        if (!is_worth_room(box, offset)) {
             skipped++;
             continue;
         }
@@ -142,16 +143,6 @@ static void add_instructions(const struct box *box)
     }
 }
 
-static void add_summary(const struct box *box)
-{
-    const struct listed_instruction *row = disassembly_row(box->flow->code, box->block->first);
-    if (row->line)
-        add_source(box, row);
-    add_instruction(box, box->block->first);
-    if (box->block->count > 1)
-        add_gap(box, box->block->count - 1);
-}
-
 static void add_missing_ways(const struct box *box, const struct sketch *sketch)
 {
     const GArray *ways = box->block->ways_out;
@@ -161,7 +152,7 @@ static void add_missing_ways(const struct box *box, const struct sketch *sketch)
     for (guint i = 0; i < ways->len; i++)
         missing += sketch->detail[g_array_index(ways, struct way, i).to] == BLOCK_LEFT_OUT;
     g_autofree char *text = g_strdup_printf("(%u of %u ways out not drawn)", missing, ways->len);
-    if (missing)
+    if (missing && box->block->total != 0)
         add_note(box, text);
     else if (last->flow == FLOW_JUMP && !last->target_addr && !ways->len)
         add_note(box, "(where this leads is not known)");
@@ -184,21 +175,23 @@ static void add_tooltip(const struct box *box)
 void box_describe(GString *dot, const struct box_context *context, const struct sketch *sketch,
                   uint32_t block)
 {
-    struct box box = {dot, context, sketch->flow, flow_block(sketch->flow, block)};
-    double heat = part_of(box.block->total, context->hottest_block);
+    struct box box = {dot, context, sketch->flow, flow_block(sketch->flow, block),
+                      .longest_whole = UINT32_MAX};
+    box.heat = part_of(box.block->total, sketch->flow->hottest_block);
+    if (sketch->detail[block] == BLOCK_BRIEF)
+        box.longest_whole = LONGEST_BRIEF_BLOCK;
+    else if (context->may_abridge)
+        box.longest_whole = box.heat < HOT ? LONGEST_COOL_BLOCK : LONGEST_HOT_BLOCK;
+
     add_tooltip(&box);
     if (box.block->total == 0)
-        g_string_append(dot, ", fillcolor=\"#e4e4e4\", color=\"#a0a0a0\", fontcolor=\"#555555\"");
+        g_string_append(dot, ", fillcolor=\"#e8e8e8\", color=\"#a0a0a0\", fontcolor=\"#444444\"");
     else
-        g_string_append_printf(dot, ", fillcolor=\"%s\", penwidth=%.1f", colour_of_fill(heat).text,
-                               width_of_line(heat / 2));
+        g_string_append_printf(dot, ", fillcolor=\"%s\", penwidth=%.1f",
+                               colour_of_fill(BODY_TINT * box.heat).text, width_of_line(box.heat / 2));
     g_string_append(dot, ", label=<<table border=\"0\" cellspacing=\"0\" cellpadding=\"0\">\n");
-    add_head(&box, heat);
-    if (sketch->detail[block] == BLOCK_IN_FULL) {
-        add_instructions(&box);
-        add_missing_ways(&box, sketch);
-    } else {
-        add_summary(&box);
-    }
+    add_head(&box);
+    add_instructions(&box);
+    add_missing_ways(&box, sketch);
     g_string_append(dot, "</table>>");
 }

@@ -6,8 +6,7 @@
 struct box_context {
     const struct callgraph *graph;
     struct source_files *files;
-    double hottest_block, hottest_instruction; /* in the whole picture */
-    bool may_abridge;                          /* long blocks */
+    bool may_abridge; /* long blocks */
 };
 
 /* Appends the node's attributes, without the brackets. */

@@ -44,7 +44,6 @@ static void divide(struct flow *flow, const bool *starts_block, const bool *runs
                 .first = i,
                 .is_cold = row->is_cold,
                 .ways_out = g_array_new(false, false, sizeof(struct way)),
-                .ways_in = g_array_new(false, false, sizeof(struct way)),
             };
             g_array_append_val(flow->blocks, block);
         }
@@ -60,7 +59,6 @@ static void connect(struct flow *flow, struct way between_instructions)
     if (way.to == NO_BLOCK)
         return;
     g_array_append_val(flow_block(flow, way.from)->ways_out, way);
-    g_array_append_val(flow_block(flow, way.to)->ways_in, way);
 }
 
 uint32_t flow_block_of_frame(const struct flow *flow, const struct frame *frame)
@@ -83,6 +81,12 @@ static void measure(struct flow *flow, const struct callgraph *graph)
         block->place = flow->block_places->pdata[i + 1];
         block->self = block->place ? block->place->self[graph->metric] : 0;
         block->total = block->place ? block->place->total[graph->metric] : 0;
+        flow->hottest_block = MAX(flow->hottest_block, block->total);
+    }
+    for (guint i = 0; i < flow->instruction_places->len; i++) {
+        const struct place *place = flow->instruction_places->pdata[i];
+        if (place)
+            flow->hottest_instruction = MAX(flow->hottest_instruction, place->total[graph->metric]);
     }
 }
 
@@ -90,7 +94,6 @@ static void clear_block(void *data)
 {
     struct block *block = data;
     g_array_unref(block->ways_out);
-    g_array_unref(block->ways_in);
 }
 
 struct flow *flow_new(const struct callgraph *graph, struct disassembly *code)

@@ -23,7 +23,7 @@ struct block {
     bool is_cold;
     const struct place *place; /* NULL if nothing was recorded in it */
     double self, total;        /* in the graph's metric */
-    GArray *ways_out, *ways_in;
+    GArray *ways_out;
 };
 
 struct flow {
@@ -31,6 +31,7 @@ struct flow {
     GArray *blocks;     /* the entry is the first */
     uint32_t *block_of; /* by instruction; NO_BLOCK for padding that nothing leads to */
     GPtrArray *block_places, *instruction_places;
+    double hottest_block, hottest_instruction; /* their totals */
 };
 
 /* Takes over the disassembly. */

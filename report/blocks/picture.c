@@ -148,25 +148,35 @@ static void note_omissions(const struct picture *picture, const struct sketch *s
     g_string_append(picture->dot, "\";\n");
 }
 
-static void draw_arrow(const struct picture *picture, uint32_t number, const struct flow *flow,
+static const char *colour_of(const struct sketch *sketch, const struct arrow *arrow)
+{
+    const struct block *from = flow_block(sketch->flow, arrow->way.from),
+                       *to = flow_block(sketch->flow, arrow->way.to);
+    if (to->is_cold && !from->is_cold)
+        return "red";
+    if (to->total != 0 || arrow->is_hot)
+        return arrow->is_loop ? LOOP_COLOUR : "black";
+    return from->total != 0 || sketch->is_hot[arrow->way.from] ? "red" : "grey55";
+}
+
+static void draw_arrow(const struct picture *picture, uint32_t number, const struct sketch *sketch,
                        const struct arrow *arrow)
 {
     static const char *const MEANINGS[] = {[WAY_NEXT] = "falls through",
                                            [WAY_TAKEN] = "jumps",
                                            [WAY_TABLE] = "jumps through a table",
                                            [WAY_BRIDGE] = "by way of blocks that are left out"};
-    const struct block *from = flow_block(flow, arrow->way.from), *to = flow_block(flow, arrow->way.to);
-    bool is_exit = to->total == 0 || (to->is_cold && !from->is_cold);
-    const char *colour = is_exit ? "red" : arrow->is_loop ? LOOP_COLOUR : "black";
     g_string_append_printf(picture->dot, "  p%ub%u -> p%ub%u [color=\"%s\", tooltip=\"%s\"", number,
-                           arrow->way.from, number, arrow->way.to, colour, MEANINGS[arrow->way.kind]);
+                           arrow->way.from, number, arrow->way.to, colour_of(sketch, arrow),
+                           MEANINGS[arrow->way.kind]);
     if (arrow->is_hot)
         g_string_append(picture->dot, ", penwidth=4, weight=1000");
     if (arrow->is_loop)
-        g_string_append_printf(picture->dot, ", constraint=false, penwidth=%d", is_exit ? 1 : 2);
+        g_string_append_printf(picture->dot, ", constraint=false, penwidth=%d",
+                               flow_block(sketch->flow, arrow->way.from)->total != 0 ? 2 : 1);
     if (arrow->way.kind == WAY_TAKEN || arrow->way.kind == WAY_TABLE)
         g_string_append(picture->dot, ", arrowhead=empty");
-    if (arrow->bridged)
+    if (arrow->way.kind == WAY_BRIDGE)
         g_string_append(picture->dot, ", style=dotted");
     g_string_append(picture->dot, "];\n");
 }
@@ -212,7 +222,7 @@ static void draw_procedure(struct picture *picture, uint32_t number, uint32_t mo
         g_string_append(picture->dot, "];\n");
     }
     for (guint i = 0; i < sketch.arrows->len; i++)
-        draw_arrow(picture, number, flow, &g_array_index(sketch.arrows, struct arrow, i));
+        draw_arrow(picture, number, &sketch, &g_array_index(sketch.arrows, struct arrow, i));
     if (faulting_block(picture, flow) != NO_BLOCK)
         g_string_append_printf(
             picture->dot, "  p%ub%u -> signal [color=red, penwidth=3, tooltip=\"the run ended here\"];\n",
@@ -270,17 +280,6 @@ static void draw_caption(const struct picture *picture)
     g_string_append(picture->dot, " \\l\";\n");
 }
 
-static void find_hottest(struct box_context *boxes, const struct flow *flow)
-{
-    for (uint32_t i = 0; i < flow->blocks->len; i++)
-        boxes->hottest_block = MAX(boxes->hottest_block, flow_block(flow, i)->total);
-    for (guint i = 0; i < flow->instruction_places->len; i++) {
-        const struct place *place = flow->instruction_places->pdata[i];
-        if (place)
-            boxes->hottest_instruction = MAX(boxes->hottest_instruction, place->total[boxes->graph->metric]);
-    }
-}
-
 static bool add_flow(struct picture *picture, const char *name, GError **error)
 {
     procedure_id procedure = procedure_find(picture->graph, name, error);
@@ -292,9 +291,7 @@ static bool add_flow(struct picture *picture, const char *name, GError **error)
     struct disassembly *code = disassembly_new(picture->graph, procedure, picture->boxes.files, error);
     if (!code)
         return false;
-    struct flow *flow = flow_new(picture->graph, code);
-    g_ptr_array_add(picture->flows, flow);
-    find_hottest(&picture->boxes, flow);
+    g_ptr_array_add(picture->flows, flow_new(picture->graph, code));
     return true;
 }
 
@@ -313,7 +310,7 @@ bool dot_draw_blocks(GString *dot, const struct callgraph *graph, const GPtrArra
         dot, "digraph blocks {\n"
              "  graph [fontname=\"Helvetica\", fontsize=12, labelloc=t, labeljust=l, pad=0.2, ranksep=0.3, "
              "nodesep=0.3, newrank=true];\n"
-             "  node [fontname=\"monospace\", fontsize=9, shape=box, style=filled, margin=\"0.08,0.04\"];\n"
+             "  node [fontname=\"monospace\", fontsize=9, shape=box, style=filled, margin=\"0.04,0.04\"];\n"
              "  edge [fontname=\"Helvetica\", fontsize=11, arrowsize=0.8];\n");
     draw_caption(&picture);
     if (graph->profile->fatal_signal)

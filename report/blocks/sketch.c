@@ -56,43 +56,39 @@ static void choose_blocks(struct sketch *sketch, uint32_t most_blocks, const boo
 
 static void add_arrow(struct sketch *sketch, struct arrow arrow)
 {
-    for (guint i = 0; arrow.bridged && i < sketch->arrows->len; i++)
+    for (guint i = 0; arrow.way.kind == WAY_BRIDGE && i < sketch->arrows->len; i++)
         if (arrow_at(sketch, i)->way.from == arrow.way.from && arrow_at(sketch, i)->way.to == arrow.way.to)
             return;
     g_array_append_val(sketch->arrows, arrow);
 }
 
-/* How a breadth-first search came to a block. */
-struct arrival {
-    bool is_reached;
-    uint32_t from;    /* the last drawn block before it */
-    uint32_t bridged; /* the blocks left out since then */
-};
-
-/* Bridges the gaps on the shortest ways from `start`: to every drawn block, or only to the nearest. */
+/*
+ * Bridges the gaps on the ways from `start`: to every drawn block, or only to the nearest. Drawn blocks go
+ * to the front of the queue, so that a block which arrows reach gets no bridge.
+ */
 static void add_bridges(struct sketch *sketch, uint32_t start, bool to_all)
 {
-    g_autofree struct arrival *arrivals = g_new0(struct arrival, sketch->flow->blocks->len);
-    g_autoptr(GArray) queue = g_array_new(false, false, sizeof(uint32_t));
-    g_array_append_val(queue, start);
-    arrivals[start].is_reached = to_all;
-    for (guint head = 0; head < queue->len; head++) {
-        uint32_t at = g_array_index(queue, uint32_t, head);
-        struct arrival onward = {true, at, 0};
-        if (!sketch->detail[at])
-            onward = (struct arrival){true, arrivals[at].from, arrivals[at].bridged + 1};
+    g_autofree bool *is_reached = g_new0(bool, sketch->flow->blocks->len);
+    g_autofree uint32_t *last_drawn =
+        g_new(uint32_t, sketch->flow->blocks->len); /* on the way to each block */
+    g_auto(GQueue) queue = G_QUEUE_INIT;
+    g_queue_push_tail(&queue, GUINT_TO_POINTER(start));
+    last_drawn[start] = start;
+    is_reached[start] = to_all;
+    while (queue.length) {
+        uint32_t at = GPOINTER_TO_UINT(g_queue_pop_head(&queue));
         const GArray *ways = flow_block(sketch->flow, at)->ways_out;
         for (guint i = 0; i < ways->len; i++) {
             uint32_t next = g_array_index(ways, struct way, i).to;
-            if (arrivals[next].is_reached)
+            if (is_reached[next])
                 continue;
-            arrivals[next] = onward;
-            if (sketch->detail[next] && onward.bridged)
-                add_arrow(sketch,
-                          (struct arrow){.way = {onward.from, next, WAY_BRIDGE}, .bridged = onward.bridged});
+            is_reached[next] = true;
+            last_drawn[next] = sketch->detail[next] ? next : last_drawn[at];
+            if (sketch->detail[next] && !sketch->detail[at])
+                add_arrow(sketch, (struct arrow){.way = {last_drawn[at], next, WAY_BRIDGE}});
             if (sketch->detail[next] && !to_all)
                 return;
-            g_array_append_val(queue, next);
+            g_queue_push_nth(&queue, GUINT_TO_POINTER(next), sketch->detail[next] ? 0 : -1);
         }
     }
 }

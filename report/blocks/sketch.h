@@ -7,8 +7,7 @@ enum block_detail { BLOCK_LEFT_OUT, BLOCK_BRIEF, BLOCK_IN_FULL };
 
 struct arrow {
     struct way way;
-    uint32_t bridged; /* how many blocks a bridge passes through */
-    bool is_loop;     /* it leads back; the others form no cycle */
+    bool is_loop; /* it leads back; the others form no cycle */
     bool is_hot;
 };
 

@@ -46,7 +46,8 @@ static void add_source(struct disassembly *code, struct listed_instruction *row)
     g_autofree char *name = short_name(innermost->symbol);
     row->file = innermost->file;
     row->line = innermost->line;
-    row->inlined = *name ? keep_printable(code, name) : NULL;
+    const char *scope_end = g_strrstr(name, "::");
+    row->inlined = *name ? keep_printable(code, scope_end ? scope_end + 2 : name) : NULL;
 }
 
 static const char *with_target_name(struct disassembly *code, const char *text, uint64_t target_addr,

@@ -18,7 +18,7 @@ struct listed_instruction {
     bool is_cold;
     const char *file; /* of the innermost inlined procedure; "" if unknown */
     uint32_t line;
-    const char *inlined; /* that procedure's short, printable name, or NULL */
+    const char *inlined; /* that procedure's printable name without its scopes, or NULL */
 };
 
 struct disassembly {

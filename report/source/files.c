@@ -3,7 +3,9 @@
 #include "cli/output.h"
 #include "profiler/source_checksum.h"
 
-enum { TAB_WIDTH = 8 };
+#define LINE_DIRECTIVE "#line "
+
+enum { TAB_WIDTH = 8, MOST_AMALGAMATED_LINES = 1000000 };
 
 static bool take(void *settings, G_GNUC_UNUSED size_t index, const char *value, GError **error)
 {
@@ -82,14 +84,15 @@ static void read_lines(struct source_file *file)
     }
     /* Compilers end a line at LF, CRLF or a lone CR. */
     for (size_t at = g_str_has_prefix(file->contents, "\xef\xbb\xbf") ? 3 : 0; at < size;) {
-        g_array_append_val(file->line_starts, at);
+        if (strncmp(file->contents + at, LINE_DIRECTIVE, strlen(LINE_DIRECTIVE)) == 0)
+            g_array_append_val(file->directives, file->lines->len);
+        g_ptr_array_add(file->lines, file->contents + at);
         while (at < size && file->contents[at] != '\n' && file->contents[at] != '\r')
             at++;
-        size_t ending = g_str_has_prefix(file->contents + at, "\r\n") ? 2 : 1;
+        size_t ending = file->contents[at] == '\r' && file->contents[at + 1] == '\n' ? 2 : 1;
         file->contents[at] = '\0';
         at += ending;
     }
-    file->line_count = file->line_starts->len;
 }
 
 static char *warning_about(const struct source_file *file)
@@ -112,15 +115,44 @@ static char *warning_about(const struct source_file *file)
 static void free_file(void *data)
 {
     struct source_file *file = data;
-    g_array_unref(file->line_starts);
+    g_ptr_array_unref(file->lines);
+    g_array_unref(file->directives);
     g_free(file->contents);
     g_free(file->warning);
     g_free(file->path);
     g_free(file);
 }
 
-const struct source_file *source_files_get(struct source_files *files, const struct profile *profile,
-                                           const char *path)
+/* The line number in `#line NUMBER "NAME"` if NAME is the end of `path`, and otherwise 0. */
+static uint32_t directive_line(const char *directive, const char *path)
+{
+    char *rest;
+    guint64 line = g_ascii_strtoull(directive + strlen(LINE_DIRECTIVE), &rest, 10);
+    const char *name = rest + strspn(rest, " \"");
+    g_autofree char *tail = g_strdup_printf("/%.*s", (int)strcspn(name, "\""), name);
+    return g_str_has_suffix(path, tail) && line < MOST_AMALGAMATED_LINES ? line : 0;
+}
+
+static void take_amalgamated_lines(struct source_file *file, const struct source_file *host)
+{
+    const guint *directives = (const guint *)host->directives->data;
+    for (guint i = 0; i < host->directives->len; i++) {
+        guint end = i + 1 < host->directives->len ? directives[i + 1] : host->lines->len;
+        uint32_t line = directive_line(host->lines->pdata[directives[i]], file->path);
+        for (guint at = directives[i] + 1; line && at < end; at++, line++) {
+            g_ptr_array_set_size(file->lines, MAX(file->lines->len, line));
+            file->lines->pdata[line - 1] = host->lines->pdata[at];
+        }
+    }
+    if (!file->lines->len)
+        return;
+    g_autofree char *missing_path = file->path, *name = g_path_get_basename(missing_path);
+    file->path = g_strdup_printf("%s (within %s)", name, host->path);
+    file->state = host->state;
+}
+
+static struct source_file *open_file(struct source_files *files, const struct profile *profile,
+                                     const char *path)
 {
     if (!files->by_path)
         files->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_file);
@@ -128,21 +160,34 @@ const struct source_file *source_files_get(struct source_files *files, const str
     if (file)
         return file;
     file = g_new0(struct source_file, 1);
-    file->line_starts = g_array_new(false, false, sizeof(size_t));
+    file->lines = g_ptr_array_new();
+    file->directives = g_array_new(false, false, sizeof(guint));
     locate(file, files, path, recorded_checksum(profile, path));
     read_lines(file);
-    file->warning = warning_about(file);
     g_hash_table_insert(files->by_path, g_strdup(path), file);
+    return file;
+}
+
+const struct source_file *source_files_get(struct source_files *files, const struct profile *profile,
+                                           const char *path)
+{
+    struct source_file *file = open_file(files, profile, path);
+    if (file->warning)
+        return file;
+    for (guint i = 0; profile && file->state == SOURCE_MISSING && i < profile->sources->len; i++)
+        take_amalgamated_lines(file, open_file(files, profile, profile_source(profile, i)->path));
+    file->line_count = file->lines->len;
+    file->warning = warning_about(file);
     return file;
 }
 
 char *source_file_line(const struct source_file *file, uint32_t line)
 {
-    if (line < 1 || line > file->line_count)
+    if (line < 1 || line > file->line_count || !file->lines->pdata[line - 1])
         return g_strdup("");
     g_autoptr(GString) text = g_string_new(NULL);
     size_t column = 0;
-    for (const char *at = file->contents + g_array_index(file->line_starts, size_t, line - 1); *at; at++) {
+    for (const char *at = file->lines->pdata[line - 1]; *at; at++) {
         if (*at == '\t') {
             do
                 g_string_append_c(text, ' ');

@@ -27,10 +27,14 @@ struct source_file {
     char *warning; /* a printable sentence if it is newer, changed or missing; otherwise NULL */
     uint32_t line_count;
     char *contents;
-    GArray *line_starts;
+    GPtrArray *lines;
+    GArray *directives; /* the indexes in `lines` of its #line directives */
 };
 
-/* Never NULL, and lasts as long as `files`. `profile` gives the checksums, and may be NULL. */
+/*
+ * Never NULL, and lasts as long as `files`. `profile` gives the checksums, and may be NULL. A file that is
+ * nowhere may still be found within an amalgamation among the profile's sources.
+ */
 const struct source_file *source_files_get(struct source_files *files, const struct profile *profile,
                                            const char *path);
 
