@@ -1,0 +1,66 @@
+"""mprof events, and run -e."""
+from pathlib import Path
+
+import pytest
+
+from harness import MPROF, Report, compile_program, error_of, mprof, run
+from privileges import forbidding, need_event, ordinary_user
+
+
+def amount(report, name):
+    return report[name]["self"] + report[name]["descendants"]
+
+
+def test_listed_events_can_be_sampled():
+    need_event("page-faults")
+    assert [line.split()[0] for line in mprof("events", "--", "-faults").stdout.splitlines()[1:]][:3] == [
+        "page-faults", "minor-faults", "major-faults"]
+    mprof("run", "-e", "major-faults", "true")
+
+
+@pytest.mark.parametrize("flags", [[], ["-static"]])
+def test_each_event_is_a_metric(flags):
+    need_event("page-faults")
+    program = compile_program("faults.c", *flags)
+    run(*ordinary_user(), MPROF, "run", "-e", "page-faults", "-e", "minor-faults:period=100", program)
+    for event in "page-faults", "minor-faults:period=100":
+        report = Report("-p", event)
+        if "lost" not in report.warnings:
+            assert amount(report, "many") == pytest.approx(30000, rel=0.05)
+            assert amount(report, "few") == pytest.approx(10000, rel=0.05)
+        assert amount(report, "main") > 0.9 * report.total
+    assert Report().json["unit"] == "seconds"
+
+
+def test_events_in_the_kernel_interrupt_no_wait():
+    need_event("context-switches")
+    mprof("run", "-e", "context-switches", compile_program("waits.c"))
+    assert amount(Report("-p", "context-switches"), "waits") >= 6
+
+
+def test_hardware_event():
+    need_event("instructions")
+    mprof("run", "-e", "instructions", compile_program("blame.c"))
+    assert 80 < Report("-p", "instructions").share("rare") < 97
+
+
+def test_a_misspelling_is_caught_before_the_program_starts():
+    assert "did you mean 'page-faults'" in error_of("run", "-e", "page-falts", "touch", "ran", status=125)
+    assert "unknown event" in error_of("events", "zzzzzz", status=2)
+    assert "-e of its own" in error_of("run", "-e", "cycles,faults", "touch", "ran", status=125)
+    assert not Path("ran").exists()
+
+
+def test_a_missing_pmu_is_named():
+    need_event("page-faults")
+    if mprof("events", "cycles:u", status=None).returncode == 0:
+        pytest.skip("this machine has a PMU")
+    assert "no PMU" in error_of("run", "-e", "cycles", "true", status=125)
+
+
+def test_a_refusal_is_named():
+    refusal = run(*forbidding("perf_event_open"), MPROF, "run", "-e", "page-faults", "true", status=125).stderr
+    assert "not permitted" in refusal and "perf_event_paranoid" in refusal
+    if Path("/proc/sys/kernel/perf_event_paranoid").read_text().strip() == "2":
+        refusal = run(*ordinary_user(), MPROF, "run", "-e", "context-switches", "true", status=125).stderr
+        assert "sysctl kernel.perf_event_paranoid=1" in refusal
