@@ -58,7 +58,7 @@ struct polled_thread *polled_thread_new(struct ledger *ledger, struct polled_pro
     wall_account_open(&thread->account, absent_ns ? birth_ns(thread, absent_ns) : thread->polled_ns,
                       thread->schedule);
     thread->runnable_ns = thread->schedule.runnable_ns;
-    thread->sampled_ns = absent_ns ? 0 : running_ns(thread);
+    thread->sampled_ns = thread->running_ns_at_start = absent_ns ? 0 : running_ns(thread);
     return thread;
 }
 
@@ -270,11 +270,13 @@ void polled_thread_close(struct polled_thread *thread)
 {
     int64_t end_ns = (thread->polled_ns + now_ns()) / 2;
     struct ledger *ledger = thread->ledger;
-    struct metric *time = profile_metric(ledger->raw, ledger->time);
+    int64_t charged_ns = 0;
 
-    if (wants_waiting(thread))
+    if (wants_waiting(thread)) {
         charge(thread, thread->blocked_at, wall_account_close(&thread->account, end_ns, thread->schedule));
-    if (thread->process->is_traced && ledger->is_attached && ledger_time_is(ledger, METRIC_CPU_TIME))
-        time->kernel_total +=
-            (double)(thread->schedule.running_ns - thread->account.at_start.running_ns) * time->scale;
+        charged_ns = end_ns - thread->account.start_ns;
+    } else if (ledger->is_attached) {
+        charged_ns = (int64_t)(running_ns(thread) - thread->running_ns_at_start);
+    }
+    profile_metric(ledger->raw, ledger->time)->kernel_total += (double)charged_ns * 1e-9;
 }

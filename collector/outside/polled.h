@@ -32,7 +32,7 @@ struct polled_thread {
     stack_id blocked_at;         /* where it was last seen so; EMPTY_STACK if that was in mprof's code */
     uint64_t runnable_ns;        /* the schedule's, up to which it has been charged */
     uint64_t sampled_ns, due_ns; /* running time: up to which it has been sampled, and what the hold is for */
-    uint64_t turns_at_hold;
+    uint64_t running_ns_at_start, turns_at_hold;
     struct hold hold;
     bool is_held;
 };

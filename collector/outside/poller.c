@@ -8,6 +8,7 @@ enum {
     /* Rounds are spaced to take a tenth of a processor at most, unless that would leave too few. */
     PERIOD_PER_COST = 10,
     LONGEST_PERIOD_NS = 100 * MILLISECOND_NS,
+    COARSE_GAP_NS = 50 * MILLISECOND_NS,
     /* A stop is not announced to this thread, so it is polled for, less and less often. */
     FIRST_HOLD_DELAY_NS = 30 * 1000,
     LONGEST_HOLD_DELAY_NS = 2 * MILLISECOND_NS,
@@ -17,6 +18,7 @@ enum {
 struct poller {
     struct ledger *ledger;
     int64_t period_ns, last_round_ns, last_cost_ns, next_round_ns, hold_delay_ns;
+    int64_t start_ns, coarse_ns; /* the time that fell in long gaps between rounds */
     GPtrArray *processes;
     GHashTable *known; /* by pid: the process, or NULL for a child from before we attached */
     GPtrArray *held;   /* threads, which stay in their process until the hold is over */
@@ -38,6 +40,7 @@ struct poller *poller_new(struct ledger *ledger, int64_t period_ns)
     *poller = (struct poller){
         .ledger = ledger,
         .period_ns = period_ns,
+        .start_ns = now_ns(),
         .last_round_ns = now_ns(),
         .processes = g_ptr_array_new_with_free_func(process_free),
         .known = g_hash_table_new(NULL, NULL),
@@ -196,6 +199,8 @@ static void poll_round(struct poller *poller)
     int64_t affordable_ns = MIN(MIN(cost_ns, poller->last_cost_ns) * PERIOD_PER_COST, LONGEST_PERIOD_NS);
 
     poller->last_cost_ns = cost_ns;
+    if (start_ns - poller->last_round_ns > MAX(COARSE_GAP_NS, 2 * poller->period_ns))
+        poller->coarse_ns += start_ns - poller->last_round_ns;
     poller->last_round_ns = start_ns;
     /* At random, so as not to keep step with a program that wakes regularly. */
     poller->next_round_ns =
@@ -246,6 +251,12 @@ void poller_finish(struct poller *poller)
 {
     poll_round(poller);
     end_holds(poller);
+    if (poller->coarse_ns > (now_ns() - poller->start_ns) / 4)
+        profile_warn(
+            poller->ledger->raw, profile_metric(poller->ledger->raw, poller->ledger->time)->name,
+            "for %.1f seconds, threads were looked at less than %d times a second, so short waits are rough: "
+            "there were many threads, or the machine was busy",
+            (double)poller->coarse_ns * 1e-9, SECOND_NS / COARSE_GAP_NS);
     for (guint i = 0; i < poller->processes->len; i++) {
         const struct polled_process *process = poller->processes->pdata[i];
 

@@ -54,7 +54,7 @@ void sampler_stop(struct sampler *sampler);
 /*
  * Once stopped: adds samples, sample counts and warnings to the profile, under the names that `binaries`
  * gives. `arcs` may be NULL. Add the agent's samples first: a thread's wait for a CPU is shared out among
- * its running stacks. Only after sampler_attach does it add a kernel total.
+ * its running stacks. It adds a kernel total only for real time and after sampler_attach.
  */
 void sampler_export(struct sampler *sampler, struct binaries *binaries, struct call_arcs *arcs,
                     struct profile *profile);
