@@ -1,6 +1,7 @@
 #include "collector/assemble.h"
 
 #include "collector/events.h"
+#include "collector/live_memory.h"
 #include "collector/losses.h"
 #include "collector/thread_stacks.h"
 
@@ -11,6 +12,7 @@ struct assembly {
     struct recording_settings settings;
     struct profile *profile;
     struct call_arcs *arcs;
+    struct live_memory *live;              /* NULL without --heap */
     metric_id amounts[TALLY_COUNT], cells; /* NO_METRIC for what was not collected */
     struct losses losses;
 };
@@ -49,6 +51,8 @@ static void add_metrics(struct assembly *assembly)
         profile_metric(profile, assembly->amounts[TALLY_EVENTS + i])->period =
             (double)settings->event_periods[i];
     }
+    if (settings->heap)
+        assembly->live = live_memory_new(assembly->recording, profile);
     profile->default_metric = 0;
 }
 
@@ -115,19 +119,17 @@ static void add_thread(struct assembly *assembly, struct process_image *image,
     g_autoptr(GArray) tallies = thread_stacks_read(assembly->recording, image, thread, assembly->arcs);
     context_id context = process_image_context(image, thread, assembly->recording->header->rank);
 
+    for (enum tally_kind kind = 0; kind < TALLY_COUNT; kind++) {
+        if (assembly->amounts[kind] != NO_METRIC) {
+            struct metric *metric = profile_metric(profile, assembly->amounts[kind]);
+
+            metric->overhead += metric->scale * (double)thread->overhead[kind];
+        }
+    }
     for (guint i = 0; i < tallies->len; i++)
         add_tally(assembly, context, &g_array_index(tallies, struct stack_tally, i));
-    for (enum tally_kind kind = 0; kind < TALLY_COUNT; kind++) {
-        if (assembly->amounts[kind] == NO_METRIC)
-            continue;
-
-        struct metric *metric = profile_metric(profile, assembly->amounts[kind]);
-        metric->overhead += metric->scale * (double)thread->overhead[kind];
-        if (thread->unplaced[kind].count)
-            add_tally(assembly, context,
-                      &(struct stack_tally){kind, stack_named(profile, UNKNOWN_PROCEDURE_NAME),
-                                            thread->unplaced[kind], 0, TAG_CUT});
-    }
+    if (assembly->live)
+        live_memory_add_thread(assembly->live, image, thread, context, tallies);
     if (!assembly->settings.time)
         return;
     if (thread == image->threads->pdata[0] && image->record->exec_ns)
@@ -172,6 +174,7 @@ void assemble_profile(const struct recording *recording, struct binaries *binari
     for_each_thread(&assembly, images, add_thread);
     if (outside)
         sampler_export(outside, binaries, assembly.arcs, profile);
+    g_clear_pointer(&assembly.live, live_memory_finish);
     call_arcs_finish(assembly.arcs);
     call_arcs_free(assembly.arcs);
     losses_warn(&assembly.losses, recording->header, profile);

@@ -37,6 +37,33 @@ static const struct known_allocator operator_new[] = {
     NEW(""), NEW("RKSt9nothrow_t"), NEW("St11align_val_t"), NEW("St11align_val_tRKSt9nothrow_t"), {0},
 };
 
+#define DELETE(suffix) \
+    ALLOCATOR("_ZdlPv" suffix, .freed_argument = 1), ALLOCATOR("_ZdaPv" suffix, .freed_argument = 1)
+
+static const struct known_allocator operator_delete[] = {
+    DELETE(""),
+    DELETE("m"),
+    DELETE("RKSt9nothrow_t"),
+    DELETE("St11align_val_t"),
+    DELETE("mSt11align_val_t"),
+    DELETE("St11align_val_tRKSt9nothrow_t"),
+    {0},
+};
+
+static const struct known_allocator free_family[] = {
+    ALLOCATOR("free", .freed_argument = 1),
+    ALLOCATOR("free_sized", .freed_argument = 1),
+    ALLOCATOR("free_aligned_sized", .freed_argument = 1),
+    {0},
+};
+
+static const struct known_allocator mmap_family[] = {
+    ALLOCATOR("mmap", .is_mapping = true, .size_argument = 2),
+    ALLOCATOR("munmap", .is_mapping = true, .freed_argument = 1),
+    ALLOCATOR("mremap", .is_mapping = true, .size_argument = 3, .freed_argument = 1),
+    {0},
+};
+
 static const struct known_allocator boehm_family[] = {
     ALLOCATOR("GC_malloc", .size_argument = 1),
     ALLOCATOR("GC_malloc_atomic", .size_argument = 1),
@@ -76,17 +103,43 @@ static bool exports(struct binary *binary, const char *symbol)
     return binary_find_symbol(binary, symbol, true) != 0;
 }
 
-static void add_family(GArray *hooks, struct binary *binary, const struct known_allocator *family)
+/* `manner` has the flags that the whole family gets. */
+static void add_family(GArray *hooks, struct binary *binary, const struct known_allocator *family,
+                       union hook_role manner)
+{
+    for (; family->symbol; family++)
+        add_hook(hooks, binary_find_symbol(binary, family->symbol, true),
+                 (union hook_role){family->role.word | manner.word});
+}
+
+static bool is_libc(struct binary *binary)
+{
+    return exports(binary, "gnu_get_libc_version");
+}
+
+static void add_standard_allocators(GArray *hooks, struct binary *binary, bool heap, struct profile *notes)
 {
     /* A sanitizer's reports, and its search for leaks, depend on who called the allocator. */
     bool is_sanitizer = exports(binary, "__sanitizer_get_allocated_size");
+    /* The C++ runtime's own operator new calls malloc; a replacement need not. */
+    bool replaces_new = !exports(binary, "__cxa_get_globals") || exports(binary, "malloc");
+    union hook_role manner = {.at_entry_only = is_sanitizer, .is_followed = heap && !is_sanitizer};
 
-    for (; family->symbol; family++) {
-        union hook_role role = family->role;
-
-        role.at_entry_only = is_sanitizer;
-        add_hook(hooks, binary_find_symbol(binary, family->symbol, true), role);
-    }
+    add_family(hooks, binary, malloc_family, manner);
+    add_family(hooks, binary, boehm_family, (union hook_role){0});
+    if (replaces_new)
+        add_family(hooks, binary, operator_new, manner);
+    if (manner.is_followed)
+        add_family(hooks, binary, free_family, manner);
+    if (manner.is_followed && replaces_new)
+        add_family(hooks, binary, operator_delete, manner);
+    if (manner.is_followed && is_libc(binary))
+        add_family(hooks, binary, mmap_family, manner);
+    if (heap && (is_sanitizer || exports(binary, "GC_malloc")))
+        profile_warn(
+            notes, "",
+            "live memory leaves out the blocks that %s hands out, since their release cannot be seen",
+            binary_path(binary));
 }
 
 static bool is_named(const struct code_range *range, const char *name)
@@ -116,14 +169,9 @@ static bool add_named(GArray *hooks, struct binary *binary, const struct named_a
     return hooks->len > before;
 }
 
-static void add_allocators(GArray *hooks, struct binary *binary, const struct run_settings *settings,
-                           GHashTable *found)
+static void add_named_allocators(GArray *hooks, struct binary *binary, const struct run_settings *settings,
+                                 GHashTable *found)
 {
-    add_family(hooks, binary, malloc_family);
-    add_family(hooks, binary, boehm_family);
-    /* The C++ runtime's own operator new calls malloc; a replacement need not. */
-    if (!exports(binary, "__cxa_get_globals") || exports(binary, "malloc"))
-        add_family(hooks, binary, operator_new);
     for (guint i = 0; i < settings->allocators->len; i++) {
         const struct named_allocator *allocator =
             &g_array_index(settings->allocators, struct named_allocator, i);
@@ -136,16 +184,17 @@ static void add_allocators(GArray *hooks, struct binary *binary, const struct ru
 #define AS_SYMBOL(name) #name,
 
 GArray *hook_choice_for(struct binary *binary, const struct run_settings *settings,
-                        GHashTable *found_allocators)
+                        GHashTable *found_allocators, struct profile *notes)
 {
     static const char *const libc_symbols[] = {LIBC_HOOKS(AS_SYMBOL)};
     GArray *hooks = g_array_new(false, false, sizeof(struct hook_request));
 
-    if (exports(binary, "gnu_get_libc_version"))
+    if (is_libc(binary))
         for (uint32_t kind = 0; kind < LIBC_HOOK_COUNT; kind++)
             add_hook(hooks, binary_find_symbol(binary, libc_symbols[kind], true),
                      (union hook_role){.kind = kind});
     if (settings->memory)
-        add_allocators(hooks, binary, settings, found_allocators);
+        add_standard_allocators(hooks, binary, settings->heap, notes);
+    add_named_allocators(hooks, binary, settings, found_allocators);
     return hooks;
 }

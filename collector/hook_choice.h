@@ -6,4 +6,4 @@
 
 /* An array of struct hook_request. Each --allocator that is found is added to `found_allocators`. */
 GArray *hook_choice_for(struct binary *binary, const struct run_settings *settings,
-                        GHashTable *found_allocators);
+                        GHashTable *found_allocators, struct profile *notes);

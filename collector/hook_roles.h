@@ -4,11 +4,13 @@
 #include <stdint.h>
 
 /* The C library's procedures that the agent stands in front of, by symbol. */
+/* clang-format off */
 #define LIBC_HOOKS(X) \
-    X(pthread_create) \
-    X(pthread_setname_np) \
-    X(_Fork) X(clone) X(syscall) X(execve) X(execveat) X(fexecve) X(__libc_sigaction) X(sigaltstack) \
-        X(prctl) X(setrlimit) X(prlimit) X(sigqueue) X(pthread_sigqueue) X(_dl_find_object)
+    X(pthread_create) X(pthread_setname_np) X(_Fork) X(clone) X(syscall) \
+    X(execve) X(execveat) X(fexecve) \
+    X(__libc_sigaction) X(sigaltstack) X(sigqueue) X(pthread_sigqueue) \
+    X(prctl) X(setrlimit) X(prlimit) X(_dl_find_object)
+/* clang-format on */
 
 #define AS_HOOK_KIND(name) HOOK_##name,
 enum hook_kind { LIBC_HOOKS(AS_HOOK_KIND) LIBC_HOOK_COUNT, HOOK_ALLOCATOR = LIBC_HOOK_COUNT };
@@ -25,6 +27,8 @@ union hook_role {
         uint32_t freed_argument : 4;
         uint32_t stores_result : 1;       /* through its first argument, returning 0 */
         uint32_t has_stack_arguments : 1; /* or may have */
-        uint32_t at_entry_only : 1;       /* it looks at its return address, so we may not call it */
+        uint32_t is_followed : 1;   /* under --heap, to its release; with no size_argument it only releases */
+        uint32_t is_mapping : 1;    /* mmap, munmap or mremap */
+        uint32_t at_entry_only : 1; /* it looks at its return address, so we may not call it */
     };
 };

@@ -15,6 +15,8 @@ void losses_note_process(struct losses *losses, const struct process_record *pro
 {
     losses->missed_threads += process->missed_threads;
     losses->timers_refused += process->timers_refused;
+    losses->heap_changes_missed += process->heap_changes_missed;
+    losses->snapshots_missed += process->snapshots_missed;
     losses->allocators_missed |= process->allocators_missed;
     losses->handlers_unsampled |= process->handlers_unsampled;
 }
@@ -95,6 +97,13 @@ void losses_warn(const struct losses *losses, const struct recording_header *hea
     if (losses->allocators_missed)
         profile_warn(profile, "",
                      "some allocations are missing: the program has more allocators than mprof can hook");
+    if (losses->heap_changes_missed)
+        profile_warn(profile, "",
+                     "live memory is not exact: %" PRIu64 " allocations and releases could not be followed",
+                     losses->heap_changes_missed);
+    if (losses->snapshots_missed)
+        profile_warn(profile, "", "%" PRIu64 " snapshots could not be taken; a process may take %d",
+                     losses->snapshots_missed, MAX_SNAPSHOTS);
     if (losses->missed_threads)
         profile_warn(profile, "",
                      "%" PRIu64

@@ -16,7 +16,7 @@ struct losses {
     struct {
         uint64_t total, cut, capped;
     } amounts[MAX_RECORDED_METRICS];
-    uint64_t missed_threads, timers_refused, late_ns, fast_samples;
+    uint64_t missed_threads, timers_refused, late_ns, fast_samples, heap_changes_missed, snapshots_missed;
     bool allocators_missed, handlers_unsampled;
 };
 

@@ -74,7 +74,7 @@ static void note_missing_hooks(struct plans *plans, struct binary *binary, const
 
 static uint64_t make_plan(struct plans *plans, struct binary *binary, bool count_calls)
 {
-    g_autoptr(GArray) hooks = hook_choice_for(binary, plans->settings, plans->matched);
+    g_autoptr(GArray) hooks = hook_choice_for(binary, plans->settings, plans->matched, plans->notes);
     struct plan_request request = {
         .count_calls = count_calls, .hooks = (struct hook_request *)hooks->data, .hook_count = hooks->len};
 

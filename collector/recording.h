@@ -27,6 +27,7 @@ enum {
     MAX_EVENTS = 8,
     MAX_STACK_DEPTH = 1 << 17,
     MAX_STACK_ROWS = 1 << 20, /* in a process */
+    MAX_SNAPSHOTS = 10000,
     NAME_BYTES = 16,
     MAX_BUILD_ID_BYTES = 32,
     MAILBOX_SLOTS = 8,
@@ -37,12 +38,18 @@ enum {
 /* A thread's perf events: the fast clock, then those of -e. */
 enum { SAMPLER_CLOCK, SAMPLER_EVENTS, SAMPLER_COUNT = SAMPLER_EVENTS + MAX_EVENTS };
 
+/* Live memory is followed in two pools, each with its own peak. */
+enum live_pool { POOL_HEAP, POOL_MAPPED, POOL_COUNT };
+
 enum tally_kind {
-    TALLY_TIME,       /* samples, nanoseconds */
-    TALLY_ALLOCATION, /* cells, words */
-    TALLY_FATAL,      /* the stack at a fatal signal; its amount is the signal */
-    TALLY_EVENTS,     /* samples, events; one for each of -e */
-    TALLY_COUNT = TALLY_EVENTS + MAX_EVENTS,
+    TALLY_TIME,                                   /* samples, nanoseconds */
+    TALLY_FATAL,                                  /* the stack at a fatal signal; its amount is the signal */
+    TALLY_EVENTS,                                 /* samples, events; one for each of -e */
+    TALLY_ALLOCATION = TALLY_EVENTS + MAX_EVENTS, /* cells, words; the rest have an allocator on top too */
+    TALLY_LIVE,                                   /* cells, words; from here on, one for each pool */
+    TALLY_PEAK = TALLY_LIVE + POOL_COUNT,
+    TALLY_SITE = TALLY_PEAK + POOL_COUNT, /* the agent's own */
+    TALLY_COUNT = TALLY_SITE + POOL_COUNT,
 };
 
 /* A row's tag is the number of a module's load, from 1, or one of these. */
@@ -60,7 +67,7 @@ struct stack_row {
     uint64_t amount;
 };
 
-enum chunk_kind { CHUNK_ROWS, CHUNK_COUNTERS, CHUNK_PAIRS };
+enum chunk_kind { CHUNK_ROWS, CHUNK_COUNTERS, CHUNK_PAIRS, CHUNK_SNAPSHOT };
 
 /* Its contents follow it. */
 struct chunk {
@@ -72,6 +79,17 @@ struct chunk {
 
 struct tally {
     uint64_t count, amount;
+};
+
+struct snapshot_row {
+    uint64_t thread, row; /* the record, and the TALLY_LIVE row in it, whose stack this is */
+    struct tally live;
+};
+
+struct snapshot_record {
+    char label[248];
+    uint64_t number;
+    struct snapshot_row rows[];
 };
 
 /* Once a process has many, the record of a thread that has ended is carried on by a like one. */
@@ -137,7 +155,8 @@ struct process_record {
     uint64_t exec_ns; /* spent by the kernel and the loader before the agent started */
     uint64_t agent_start, agent_end;
     uint64_t thread_start_site; /* where libc calls a thread's procedure */
-    _Atomic uint32_t missed_threads, timers_refused;
+    _Atomic uint32_t missed_threads, timers_refused, heap_changes_missed, snapshots_missed;
+    _Atomic bool heap_abandoned;     /* a thread never gave its lock back */
     _Atomic bool has_left;           /* for a program without the agent, or never had hooks */
     _Atomic bool allocators_missed;  /* there were more than the agent has slots for */
     _Atomic bool handlers_unsampled; /* because an alternate signal stack is too small for us too */

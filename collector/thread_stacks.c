@@ -66,11 +66,11 @@ static void add_tally(GArray *tallies, struct profile *profile, struct row_stack
     struct stack_tally tally = {
         row->tag - TAG_TALLY, of.stack, {row->addr_or_count, row->amount}, number, of.root_tag};
 
-    if (tally.kind == TALLY_ALLOCATION)
+    if (tally.kind >= TALLY_ALLOCATION)
         tally.stack = without_allocator(profile, tally.stack);
     if (tally.stack == EMPTY_STACK)
         tally.stack = stack_named(profile, "<start-up and exit>");
-    if (tally.kind < TALLY_COUNT)
+    if (tally.kind < TALLY_SITE)
         g_array_append_val(tallies, tally);
 }
 
@@ -100,5 +100,12 @@ GArray *thread_stacks_read(const struct recording *recording, struct process_ima
             g_array_append_val(stacks, stack);
         }
     }
+    for (enum tally_kind kind = 0; kind < TALLY_SITE; kind++)
+        if (thread->unplaced[kind].count) {
+            struct stack_tally tally = {kind, stack_named(image->profile, UNKNOWN_PROCEDURE_NAME),
+                                        thread->unplaced[kind], 0, TAG_CUT};
+
+            g_array_append_val(tallies, tally);
+        }
     return tallies;
 }

@@ -10,6 +10,19 @@ void *memcpy(void *restrict to, const void *restrict from, size_t size)
     return to;
 }
 
+void *memmove(void *to, const void *from, size_t size)
+{
+    if ((uintptr_t)to - (uintptr_t)from >= size) {
+        copy_bytes(to, from, size);
+        return to;
+    }
+    while (size--) {
+        OPAQUE(size);
+        ((char *)to)[size] = ((const char *)from)[size];
+    }
+    return to;
+}
+
 void *memset(void *to, int byte, size_t size)
 {
     fill_bytes(to, byte, size);

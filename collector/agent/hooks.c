@@ -1,6 +1,6 @@
 #include "collector/agent/hooks.h"
 
-#include "collector/agent/allocations.h"
+#include "collector/agent/allocators.h"
 
 uint64_t hook_originals[LIBC_HOOK_COUNT];
 
@@ -14,7 +14,7 @@ uint64_t hooks_bind(const struct plan_hook *hook, uint64_t original_addr, void *
     union hook_role role = {hook->role};
 
     if (role.kind == HOOK_ALLOCATOR)
-        return allocations_bind(hook, original_addr, module);
+        return allocators_bind(hook, original_addr, module);
     /* A second C library, in a namespace of its own, is left to itself. */
     if (role.kind >= LIBC_HOOK_COUNT || (libc && libc != module))
         return original_addr;
@@ -25,5 +25,5 @@ uint64_t hooks_bind(const struct plan_hook *hook, uint64_t original_addr, void *
 
 void hooks_release(const struct module *module)
 {
-    allocations_release(module);
+    allocators_release(module);
 }

@@ -31,7 +31,7 @@ static void find_build_id(const ElfW(Phdr) * segment, struct image *image)
 
 static void read_segments(const ElfW(Phdr) * segments, size_t count, uint64_t bias, struct image *image)
 {
-    *image = (struct image){.bias = bias, .start = UINT64_MAX};
+    *image = (struct image){.bias = bias, .start = UINT64_MAX, .segments = segments, .segment_count = count};
     for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++)
         if (segment->p_type == PT_GNU_EH_FRAME)
             image->unwind.header_addr = bias + segment->p_vaddr;

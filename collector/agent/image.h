@@ -7,6 +7,8 @@
 
 struct image {
     uint64_t bias, start, end;
+    const ElfW(Phdr) * segments;
+    size_t segment_count;
     struct unwind_table unwind;
     const uint8_t *build_id;
     uint8_t build_id_size;

@@ -1,8 +1,10 @@
 #include "collector/agent/modules.h"
 
+#include "collector/agent/heap.h"
 #include "collector/agent/image.h"
 #include "collector/agent/instrument.h"
 #include "collector/agent/process.h"
+#include "collector/agent/runtime_hooks.h"
 #include "collector/agent/text.h"
 
 #include <fcntl.h>
@@ -185,5 +187,7 @@ struct module *modules_open(const struct link_map *map, bool in_own_namespace)
         module = add(&image, kind, path, identity);
     if (module)
         module->in_own_namespace = in_own_namespace;
+    runtime_hooks_bind(image.bias, image.segments, image.segment_count,
+                       &(struct mprof_hooks){.snapshot = recording->settings.heap ? heap_snapshot : NULL});
     return module;
 }

@@ -125,7 +125,7 @@ void sampler_charge(struct agent_thread *thread, const void *context, enum tally
     if (!thread->is_busy) {
         struct walk walk = walker_walk(thread, NULL, &state, NULL);
 
-        tally = stack_store_tally(thread, &walk, kind);
+        tally = stack_store_tally(thread, stack_store_intern(thread, &walk), kind, NULL);
     }
     tally->count++;
     tally->amount += amount;

@@ -126,35 +126,42 @@ static uint32_t intern(struct agent_thread *thread, struct stack_row row, uint32
 }
 
 static uint32_t intern_stack(struct agent_thread *thread, uint32_t root_tag, const struct walk_frame *frames,
-                             uint32_t count, enum tally_kind kind, uint32_t limit)
+                             uint32_t count, uint32_t limit)
 {
     uint32_t number = root_tag ? intern(thread, (struct stack_row){.tag = root_tag}, limit) : 0;
 
     if (root_tag && !number)
         return 0;
-    while (count--) {
+    do {
+        count--;
         number = intern(thread, (struct stack_row){number, frames[count].tag, frames[count].addr, 0}, limit);
-        if (!number)
-            return 0;
-    }
-    return intern(thread, (struct stack_row){.parent = number, .tag = TAG_TALLY + kind}, limit);
+    } while (number && count);
+    return number;
 }
 
-struct tally *stack_store_tally(struct agent_thread *thread, const struct walk *walk, enum tally_kind kind)
+uint32_t stack_store_intern(struct agent_thread *thread, const struct walk *walk)
 {
-    uint32_t number = 0;
-
     if (!thread->stacks)
         thread->stacks = sys_map(sizeof *thread->stacks);
-    if (thread->stacks && walk->count) {
-        number =
-            intern_stack(thread, walk->is_cut ? TAG_CUT : 0, walk->frames, walk->count, kind, MAX_STACK_ROWS);
-        if (!number)
-            number = intern_stack(thread, TAG_CAPPED, walk->frames,
-                                  walk->count < CAPPED_FRAMES ? walk->count : CAPPED_FRAMES, kind, ROW_LIMIT);
-    }
-    return number ? (struct tally *)&row_at(thread->stacks, number)->addr_or_count
-                  : &thread->record->unplaced[kind];
+    if (!thread->stacks || !walk->count)
+        return 0;
+
+    uint32_t stack =
+        intern_stack(thread, walk->is_cut ? TAG_CUT : 0, walk->frames, walk->count, MAX_STACK_ROWS);
+    uint32_t top_count = walk->count < CAPPED_FRAMES ? walk->count : CAPPED_FRAMES;
+    return stack ? stack : intern_stack(thread, TAG_CAPPED, walk->frames, top_count, ROW_LIMIT);
+}
+
+struct tally *stack_store_tally(struct agent_thread *thread, uint32_t stack, enum tally_kind kind,
+                                uint32_t *row_or_null)
+{
+    uint32_t row =
+        stack ? intern(thread, (struct stack_row){.parent = stack, .tag = TAG_TALLY + kind}, ROW_LIMIT) : 0;
+
+    if (row_or_null)
+        *row_or_null = row;
+    return row ? (struct tally *)&row_at(thread->stacks, row)->addr_or_count
+               : &thread->record->unplaced[kind];
 }
 
 bool stack_store_is_crowded(void)

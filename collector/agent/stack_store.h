@@ -3,8 +3,12 @@
 
 #include "collector/agent/walker.h"
 
-/* The figures of one kind for a walked stack, or failing that for the thread's unplaced ones. */
-struct tally *stack_store_tally(struct agent_thread *thread, const struct walk *walk, enum tally_kind kind);
+/* The row that ends a walked stack, or 0 if there is no room even for its top. */
+uint32_t stack_store_intern(struct agent_thread *thread, const struct walk *walk);
+
+/* A stack's figures of one kind, and their row. Without room, the thread's unplaced ones and row 0. */
+struct tally *stack_store_tally(struct agent_thread *thread, uint32_t stack, enum tally_kind kind,
+                                uint32_t *row_or_null);
 
 /* Whether the process has so many stacks that recursion should be folded harder. */
 bool stack_store_is_crowded(void);

@@ -42,6 +42,14 @@ static inline void *sys_map(size_t size)
     return sys_failed(addr) ? NULL : (void *)addr;
 }
 
+/* Enlarges memory from sys_map, which may move it, or maps it first. NULL leaves it as it was. */
+static inline void *sys_grow(void *memory, size_t size, size_t new_size)
+{
+    long addr = memory ? sys(SYS_mremap, memory, size, new_size, MREMAP_MAYMOVE) : (long)sys_map(new_size);
+
+    return sys_failed(addr) ? NULL : (void *)addr;
+}
+
 /* Whether the word around an address can be read: the kernel fetches a mask before it checks the `how`. */
 static inline bool sys_is_readable(uint64_t addr)
 {

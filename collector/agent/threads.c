@@ -1,6 +1,7 @@
 #include "collector/agent/threads.h"
 
 #include "collector/agent/counter_blocks.h"
+#include "collector/agent/heap.h"
 #include "collector/agent/pair_space.h"
 #include "collector/agent/process.h"
 #include "collector/agent/sampler.h"
@@ -195,6 +196,7 @@ void threads_restart_in_child(void)
         stack_store_free(thread->stacks);
         walk_memo_free(thread->memo);
     }
+    heap_forget();
     thread->stacks = NULL;
     thread->memo = NULL;
 

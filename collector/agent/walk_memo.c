@@ -43,11 +43,7 @@ void walk_memo_keep(struct walk_memo *memos, const struct memo_miss *miss, const
     uint32_t count = (uint32_t)log->count - miss->first_word;
 
     *memo = (struct memo){miss->branch, miss->value, *bucket, result, miss->first_word, count};
-    for (uint32_t i = 0; i < count; i++) {
-        memo->words[i] = log->words[miss->first_word + i];
-        /* Also keeps the loop from becoming a memmove, which the agent does not have. */
-        atomic_signal_fence(memory_order_seq_cst);
-    }
+    memmove(memo->words, log->words + miss->first_word, count * sizeof *memo->words);
     memos->used_bytes += sizeof *memo + count * sizeof *memo->words;
     atomic_signal_fence(memory_order_seq_cst);
     *bucket = memo;

@@ -139,7 +139,8 @@ struct walk walker_walk(struct agent_thread *thread, const struct walk_frame *to
                             (place->rule.procedure_addr || place->rule.kind != UNWIND_RULE_OUTERMOST)));
 
         is_in_handler |= place->rule.signal_frame;
-        walk.is_inside_allocator |= !is_in_handler && machine_is_allocator_call(place->addr);
+        if (!is_in_handler && machine_allocator_at(place->addr) > walk.enclosing)
+            walk.enclosing = machine_allocator_at(place->addr);
         if (is_shown && !fold_add(fold, frame_of(place)))
             break;
         result = step(place, state, &reader);

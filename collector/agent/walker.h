@@ -10,7 +10,7 @@ struct walk {
     const struct walk_frame *frames;
     uint32_t count;
     bool is_cut;
-    bool is_inside_allocator; /* a hooked allocator is among the callers */
+    enum enclosing_allocator enclosing; /* the weightiest among the callers */
 };
 
 struct stack_word {

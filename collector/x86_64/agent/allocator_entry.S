@@ -60,7 +60,7 @@ begin_call \name
     .endr
     call *8 + 8 * \stack_words + ORIGINAL(%rsp)
     drop (8+8*\stack_words)
-    report allocations_note
+    report allocators_note
     drop CALL_BYTES
     ret
 end_call \name
@@ -82,16 +82,27 @@ end_call \name
 .endm
 
     .text
-    .globl allocator_thunks, allocator_callers, allocator_callers_end
-    .hidden allocator_thunks, allocator_callers, allocator_callers_end
+    .globl allocator_thunks, allocator_callers, followed_allocator_caller, allocator_callers_end
+    .hidden allocator_thunks, allocator_callers, followed_allocator_caller, allocator_callers_end
 
 allocator_callers:
     wrapper call_plain_allocator, 0
     wrapper call_wide_allocator, WIDE_WORDS
+
+/* Here the agent makes the call, and puts the result, if there is one, in the place of the saved rax. */
+begin_call followed_allocator_caller
+    save %rax, %rcx, %rdx, %rsi, %rdi, %r8, %r9, %r10, %r11
+    lea 72(%rsp), %rdi
+    lea 64(%rsp), %rsi
+    call heap_call
+    restore %r11, %r10, %r9, %r8, %rdi, %rsi, %rdx, %rcx, %rax
+    drop CALL_BYTES
+    ret
+end_call followed_allocator_caller
 allocator_callers_end:
 
 begin_call enter_allocator
-    report allocations_note
+    report allocators_note
     drop CALL_BYTES
     jmp *ORIGINAL - CALL_BYTES(%rsp)    /* in the red zone, which no signal overwrites */
 end_call enter_allocator
@@ -103,6 +114,7 @@ allocator_thunks:
     thunks PLAIN_SLOTS, call_plain_allocator
     thunks WIDE_SLOTS, call_wide_allocator
     thunks AT_ENTRY_SLOTS, enter_allocator
+    thunks FOLLOWED_SLOTS, followed_allocator_caller
 end_call allocator_thunks
 
     .section .note.GNU-stack, "", @progbits

@@ -6,7 +6,8 @@
 #define PLAIN_SLOTS 0
 #define WIDE_SLOTS 128
 #define AT_ENTRY_SLOTS 256
-#define ALLOCATOR_SLOTS 384
+#define FOLLOWED_SLOTS 384
+#define ALLOCATOR_SLOTS 512
 #define ALLOCATOR_THUNK_BYTES 16
 
 #ifndef __ASSEMBLER__
@@ -27,6 +28,14 @@ extern uint64_t allocator_originals[ALLOCATOR_SLOTS];
 static inline uint64_t allocator_argument(const struct allocator_call *call, unsigned number)
 {
     return number <= 6 ? call->arguments[number - 1] : call->stack_arguments[number - 7];
+}
+
+static inline uint64_t allocator_call_original(const struct allocator_call *call)
+{
+    typedef uint64_t original(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
+    const uint64_t *words = call->arguments;
+
+    return ((original *)call->original_addr)(words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 
 static inline const uint64_t *allocator_return_slot(const struct allocator_call *call)

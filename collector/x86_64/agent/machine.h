@@ -55,12 +55,21 @@ struct unwind_state machine_interrupted_state(const void *context);
 /* Whether the eight bytes before `code` end in a call instruction. */
 bool machine_follows_call(const uint8_t *code);
 
-/* Whether the address is in the code that calls hooked allocators. */
-static inline bool machine_is_allocator_call(uint64_t addr)
-{
-    extern const char allocator_callers[], allocator_callers_end[];
+enum enclosing_allocator { INSIDE_NO_ALLOCATOR, INSIDE_ALLOCATOR, INSIDE_FOLLOWED_ALLOCATOR };
 
-    return addr >= (uint64_t)allocator_callers && addr < (uint64_t)allocator_callers_end;
+/* Which kind of hooked allocator the code at an address calls, if any. */
+static inline enum enclosing_allocator machine_allocator_at(uint64_t addr)
+{
+    extern const char allocator_callers[], followed_allocator_caller[], allocator_callers_end[];
+
+    if (addr < (uint64_t)allocator_callers || addr >= (uint64_t)allocator_callers_end)
+        return INSIDE_NO_ALLOCATOR;
+    return addr < (uint64_t)followed_allocator_caller ? INSIDE_ALLOCATOR : INSIDE_FOLLOWED_ALLOCATOR;
+}
+
+static inline void machine_pause(void)
+{
+    __asm__ volatile("pause");
 }
 
 /* In entry.S. */

@@ -1,0 +1,90 @@
+#include "collector/agent/allocators.h"
+
+#include "collector/agent/stack_store.h"
+
+uint64_t allocator_originals[ALLOCATOR_SLOTS];
+struct allocator allocators[ALLOCATOR_SLOTS];
+
+static size_t first_slot_for(union hook_role role)
+{
+    if (role.is_followed)
+        return FOLLOWED_SLOTS;
+    return role.at_entry_only ? AT_ENTRY_SLOTS : role.has_stack_arguments ? WIDE_SLOTS : PLAIN_SLOTS;
+}
+
+uint64_t allocators_bind(const struct plan_hook *hook, uint64_t original_addr, const struct module *module)
+{
+    union hook_role role = {hook->role};
+
+    for (size_t slot = first_slot_for(role), end = slot + SLOTS_OF_A_KIND; slot < end; slot++)
+        if (!allocators[slot].module) {
+            allocators[slot] = (struct allocator){role, module, module->bias + hook->elf_addr};
+            allocator_originals[slot] = original_addr;
+            return (uint64_t)allocator_thunks + slot * ALLOCATOR_THUNK_BYTES;
+        }
+    process.record->allocators_missed = true;
+    return original_addr;
+}
+
+void allocators_release(const struct module *module)
+{
+    for (size_t slot = 0; slot < ALLOCATOR_SLOTS; slot++)
+        if (allocators[slot].module == module)
+            allocators[slot].module = NULL;
+}
+
+struct agent_thread *allocators_check_thread(const struct allocator_call *call)
+{
+    struct agent_thread *thread = threads_adopt();
+
+    return thread && thread->is_busy && walker_is_above_agent(thread, allocator_call_state(call)) ? NULL
+                                                                                                  : thread;
+}
+
+void *allocators_walk(struct agent_thread *thread, const struct allocator_call *call, account_finder *find,
+                      const struct memo_miss *missed)
+{
+    const struct allocator *allocator = &allocators[call->slot];
+    struct unwind_state state = allocator_call_state(call);
+    struct memo_miss miss = *missed;
+    struct walk_log log = walk_memo_prepare(&thread->memo, allocator_return_slot(call), &miss);
+    /* With the allocator on top, the launcher can restore a caller that left by a tail call. */
+    struct walk_frame top = {allocator->addr, allocator->addr, allocator->module->tag};
+
+    walk_log_add(&log, &call->slot);
+
+    struct walk walk = walker_walk(thread, &top, &state, &log);
+    void *account = find(thread, &walk, allocator->role);
+    if (walk.count)
+        walk_memo_keep(thread->memo, &miss, &log, account);
+    return account;
+}
+
+/* An allocation that another allocator makes on its own caller's behalf counts only there. */
+static void *find_tally(struct agent_thread *thread, const struct walk *walk, union hook_role role)
+{
+    (void)role;
+    if (walk->enclosing != INSIDE_NO_ALLOCATOR)
+        return NULL;
+    return stack_store_tally(thread, stack_store_intern(thread, walk), TALLY_ALLOCATION, NULL);
+}
+
+void allocators_note(const struct allocator_call *call, uint64_t result)
+{
+    union hook_role role = allocators[call->slot].role;
+
+    if (!allocator_succeeded(role, result))
+        return;
+
+    uint64_t words = words_of(allocator_bytes(role, call));
+    struct agent_thread *thread = allocators_enter(call);
+    if (!thread) {
+        tally_add(&machine_thread()->record->unplaced[TALLY_ALLOCATION], words);
+        return;
+    }
+
+    struct tally *tally = allocators_account(thread, call, find_tally);
+    if (tally)
+        tally_add(tally, words);
+    allocators_leave(thread);
+}

@@ -1,0 +1,93 @@
+#include "collector/agent/live_blocks.h"
+
+enum { FIRST_CAPACITY = 1024, LOW_WORD_BITS = 32, POINTER_BITS = 48 };
+
+/* The agent's own memory has 48-bit addresses, which leaves room for the top of a large size. */
+struct block {
+    uint64_t addr;
+    uint64_t site : POINTER_BITS, high_words : 64 - POINTER_BITS;
+    uint32_t low_words;
+    uint32_t next; /* in its bucket, or among the spare ones; blocks are numbered from 1 */
+};
+
+static struct {
+    struct block *blocks;
+    uint32_t *buckets;
+    uint32_t capacity, used, spare;
+} table;
+
+void live_blocks_forget(void)
+{
+    memset(&table, 0, sizeof table);
+}
+
+/* Neighbours in memory get neighbouring buckets, since they tend to come and go together. */
+static uint32_t *bucket_of(uint64_t addr)
+{
+    return &table.buckets[((addr >> 5) + hash_pair(0, addr >> 14)) & (table.capacity - 1)];
+}
+
+static void link_block(uint32_t number)
+{
+    uint32_t *bucket = bucket_of(table.blocks[number].addr);
+
+    table.blocks[number].next = *bucket;
+    *bucket = number;
+}
+
+/* Only when no block is spare. Pages are moved and not copied, so the old and new never both take memory. */
+static bool grow(void)
+{
+    size_t capacity = table.capacity ? 2UL * table.capacity : FIRST_CAPACITY;
+    uint32_t *buckets = capacity <= UINT32_MAX ? sys_map(capacity * sizeof *buckets) : NULL;
+    struct block *blocks =
+        buckets ? sys_grow(table.blocks, table.capacity * sizeof *blocks, capacity * sizeof *blocks) : NULL;
+
+    if (!blocks)
+        return false;
+    if (table.buckets)
+        sys(SYS_munmap, table.buckets, table.capacity * sizeof *buckets);
+    table.blocks = blocks;
+    table.buckets = buckets;
+    table.capacity = (uint32_t)capacity;
+    for (uint32_t number = 1; number <= table.used; number++)
+        link_block(number);
+    return true;
+}
+
+struct holding live_blocks_remove(uint64_t addr)
+{
+    if (!table.capacity)
+        return (struct holding){0};
+    for (uint32_t *link = bucket_of(addr); *link; link = &table.blocks[*link].next) {
+        uint32_t number = *link;
+        struct block *block = &table.blocks[number];
+
+        if (block->addr == addr) {
+            struct holding holding = {(struct live_site *)(uint64_t)block->site,
+                                      (uint64_t)block->high_words << LOW_WORD_BITS | block->low_words};
+
+            *link = block->next;
+            block->next = table.spare;
+            table.spare = number;
+            live_sites_lose(holding.site, 1, holding.words);
+            return holding;
+        }
+    }
+    return (struct holding){0};
+}
+
+bool live_blocks_add(uint64_t addr, struct holding holding)
+{
+    live_blocks_remove(addr);
+    if (!table.spare && table.used + 1 >= table.capacity && !grow())
+        return false;
+
+    uint32_t number = table.spare ? table.spare : ++table.used;
+    table.spare = table.blocks[number].next;
+    table.blocks[number] = (struct block){addr, (uint64_t)holding.site, holding.words >> LOW_WORD_BITS,
+                                          (uint32_t)holding.words, 0};
+    link_block(number);
+    live_sites_gain(holding.site, 1, holding.words);
+    return true;
+}
