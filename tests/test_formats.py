@@ -96,6 +96,13 @@ def test_perf_script_with_other_fields(sample, total):
     assert (report.total, report["f"]["self"], report.warnings) == (total, total, "")
 
 
+def test_perf_script_after_program_output_and_cut_in_a_line():
+    text = PERF.read_text()
+    report = read("took 12 ms: done\n" + text[:text.index("in+0x8")])
+    assert (report.json["profile"], set(report.names.values())) == ("cpu-clock", {"square", "work(int)"})
+    assert "skipped 2 lines" in report.warnings
+
+
 def test_foreign_pprof():
     write_pprof("in", {"main;work+inner": [1, 30], "main;0x1234": [2, 50], "main;work;malloc;sbrk": [4, 20]},
                 types=["objects/count", "cpu/milliseconds"], labels={"thread": "pool"}, drop="malloc|free")

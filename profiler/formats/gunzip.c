@@ -5,9 +5,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-/* Real profiles shrink up to about 100 times, and a bomb 500 to 1,000 times. */
-enum { MOST_EXPANSION = 250, EXPANSION_ALLOWANCE = 32 << 20 };
-
 enum { GZIP_WINDOW_BITS = MAX_WBITS + 16, MAGIC_SIZE = 2 };
 
 enum state { AT_START, PLAIN, IN_MEMBER, BETWEEN_MEMBERS };
@@ -85,11 +82,12 @@ static bool inflate_some(struct gunzip *stream, GError **error)
         return failed(error, "the file is cut short: its compressed data ends early");
     if (status != Z_OK && status != Z_STREAM_END)
         return failed(error, "the file is damaged: its compressed data is not valid");
-    if (stream->bytes_out > EXPANSION_ALLOWANCE && stream->bytes_out / MOST_EXPANSION > stream->bytes_in) {
+    if (stream->bytes_out > GUNZIP_ALLOWANCE &&
+        stream->bytes_out / GUNZIP_MOST_EXPANSION > stream->bytes_in) {
         return failed(
             error,
             "refused as a compression bomb: it expands more than %d times; if you trust it, gunzip it first",
-            MOST_EXPANSION);
+            GUNZIP_MOST_EXPANSION);
     }
     if (status == Z_STREAM_END) {
         stream->state = BETWEEN_MEMBERS;

@@ -12,7 +12,6 @@
 #define CHUNK_SIZE ((size_t)1 << 16)
 #define HEAD_SIZE (4 * MEGABYTE)
 #define LONGEST_LINE (64 * MEGABYTE)
-#define MOST_HELD (512 * MEGABYTE)
 
 #define UTF8_MARK "\xef\xbb\xbf"
 
@@ -82,8 +81,8 @@ static void read_chunk(struct input *input)
 static void fill(struct input *input, size_t size)
 {
     while (!input->ended && span_length(unread(input)) < size) {
-        if (span_length(unread(input)) + 2 * CHUNK_SIZE > MOST_HELD)
-            give_up(input, "too large: it needs more than %zu MB held at once", MOST_HELD / MEGABYTE);
+        if (span_length(unread(input)) + 2 * CHUNK_SIZE > INPUT_MOST_HELD)
+            give_up(input, "too large: it needs more than %zu MB held at once", INPUT_MOST_HELD / MEGABYTE);
         else
             read_chunk(input);
     }

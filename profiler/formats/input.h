@@ -8,6 +8,9 @@
 #include "profiler/formats/span.h"
 #include "profiler/profile.h"
 
+/* The most that a reader can ask for at once, as that of a pprof file asks for all of it. */
+#define INPUT_MOST_HELD ((size_t)2000 << 20)
+
 struct input;
 
 /* "-" is standard input. */

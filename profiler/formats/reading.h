@@ -1,26 +1,10 @@
-/* What the readers share: fields, numbers, frames known only by name, and limits. */
+/* What the readers share: units, frames known only by name, and limits. */
 #pragma once
 
 #include "profiler/formats/input.h"
 
 /* Far above what any real profile has. */
 enum { READING_MOST_STACKS = 30 * 1000 * 1000, READING_MOST_METRICS = 256 };
-
-/* Takes all up to the next `separator`, or the end. False when nothing is left. */
-bool span_take_field(struct span *span, char separator, struct span *field);
-
-/* Drops white space and the word before it. The word is empty at the start. */
-struct span span_drop_word(struct span *span);
-
-/* Whether the whole span is a number. An amount is decimal, and may have a sign, fraction and exponent. */
-bool span_to_amount(struct span span, double *amount);
-bool span_to_unsigned(struct span span, unsigned base, uint64_t *number);
-
-/* False for what is plainly binary data. */
-bool span_is_text(struct span span);
-
-/* What follows a path's last slash or backslash. */
-const char *reading_base_name(const char *path);
 
 /* A foreign metric. Any unit of time, such as "ms" or "nanoseconds", becomes seconds and a scale. */
 struct metric reading_metric(const char *name, const char *unit);

@@ -1,5 +1,7 @@
 #include "profiler/formats/span.h"
 
+#include <math.h>
+
 bool span_equals(struct span span, const char *text)
 {
     return span_take(&span, text) && span_is_empty(span);
@@ -83,4 +85,60 @@ bool span_drop_number(struct span *span, const char *mark, int64_t *number)
         return false;
     *span = rest;
     return true;
+}
+
+bool span_take_field(struct span *span, char separator, struct span *field)
+{
+    if (span_is_empty(*span))
+        return false;
+
+    const char *found = memchr(span->at, separator, span_length(*span));
+    *field = (struct span){span->at, found ? found : span->end};
+    span->at = found ? found + 1 : span->end;
+    return true;
+}
+
+struct span span_drop_word(struct span *span)
+{
+    while (span->at < span->end && g_ascii_isspace(span->end[-1]))
+        span->end--;
+
+    const char *end = span->end;
+    while (span->at < span->end && !g_ascii_isspace(span->end[-1]))
+        span->end--;
+    return (struct span){span->end, end};
+}
+
+bool span_to_unsigned(struct span span, unsigned base, uint64_t *number)
+{
+    uint64_t value = 0;
+
+    for (const char *at = span.at; at < span.end; at++) {
+        unsigned digit = g_ascii_xdigit_value(*at);
+        if (digit >= base || __builtin_mul_overflow(value, base, &value) ||
+            __builtin_add_overflow(value, digit, &value))
+            return false;
+    }
+    *number = value;
+    return !span_is_empty(span);
+}
+
+bool span_to_amount(struct span span, double *amount)
+{
+    char text[128], *end;
+    size_t length = span_length(span);
+
+    if (length == 0 || length >= sizeof(text))
+        return false;
+    memcpy(text, span.at, length);
+    text[length] = '\0';
+    *amount = g_ascii_strtod(text, &end);
+    return end == text + length && strspn(text, "0123456789.eE+-") == length && isfinite(*amount);
+}
+
+bool span_is_text(struct span span)
+{
+    enum { ENOUGH = 512 };
+
+    return !memchr(span.at, '\0', MIN(span_length(span), ENOUGH));
 }

@@ -53,3 +53,16 @@ bool span_take_number(struct span *span, int64_t *number);
 
 /* Drops `mark` and the decimal digits after it. */
 bool span_drop_number(struct span *span, const char *mark, int64_t *number);
+
+/* Takes all up to the next `separator`, or the end. False when nothing is left. */
+bool span_take_field(struct span *span, char separator, struct span *field);
+
+/* Drops white space and the word before it. The word is empty at the start. */
+struct span span_drop_word(struct span *span);
+
+/* Whether the whole span is a number. An amount is decimal, and may have a sign, fraction and exponent. */
+bool span_to_amount(struct span span, double *amount);
+bool span_to_unsigned(struct span span, unsigned base, uint64_t *number);
+
+/* False for what is plainly binary data. */
+bool span_is_text(struct span span);

@@ -1,4 +1,5 @@
 /* The profile file and a merge both keep every part of the model. */
+#include "profiler/formats/gunzip.h"
 #include "profiler/formats/load.h"
 #include "profiler/formats/pprof.h"
 #include "profiler/merge.h"
@@ -192,6 +193,26 @@ static void the_file_holds_the_whole_model(void **state G_GNUC_UNUSED)
     assert_same(read, profile);
 }
 
+static void deep_recursion_is_not_taken_for_a_bomb(void **state G_GNUC_UNUSED)
+{
+    enum { DEPTH = 100000, SAMPLE_COUNT = 400 };
+    g_autoptr(Profile) profile = make_everything();
+    struct sample sample = {.value = 1};
+    FILE *out = fopen("recursion.out", "w");
+
+    for (int depth = 0; depth < DEPTH; depth++) {
+        sample.stack = profile_add_stack(profile, sample.stack, 1);
+        if (depth >= DEPTH - SAMPLE_COUNT)
+            profile_add_sample(profile, sample);
+    }
+    assert_true(pprof_write(profile, out, NULL));
+    assert_int_equal(fclose(out), 0);
+
+    g_autoptr(Input) input = input_open("recursion.out", NULL);
+    assert_true(span_length(input_rest(input)) > GUNZIP_ALLOWANCE);
+    assert_true(input_finish(input, NULL, NULL));
+}
+
 static struct profile *sum_of(const struct profile *first, const struct profile *second)
 {
     g_autoptr(Merge) merge = merge_new();
@@ -286,6 +307,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_file_holds_the_whole_model),
+        cmocka_unit_test(deep_recursion_is_not_taken_for_a_bomb),
         cmocka_unit_test(a_merge_keeps_the_whole_model),
         cmocka_unit_test(a_merge_sums_totals_snapshots_and_warnings),
         cmocka_unit_test(namesakes_match_by_file_across_builds),

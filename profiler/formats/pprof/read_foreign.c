@@ -1,6 +1,7 @@
 /* Files from Go, pprof and other profilers, read as pprof shows them: an inlined function is a frame. */
 #include "profiler/formats/pprof/records.h"
 #include "profiler/formats/reading.h"
+#include "profiler/names.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -103,7 +104,7 @@ static struct located_frame frame_at_address(struct reader *reader, const struct
 {
     const char *path = profile_module(reader->profile, mapping->module)->path;
     g_autofree char *name =
-        g_strdup_printf("%s%s0x%" PRIx64, reading_base_name(path), *path ? "+" : "", address - mapping->bias);
+        g_strdup_printf("%s%s0x%" PRIx64, name_of_file(path), *path ? "+" : "", address - mapping->bias);
 
     reader->unnamed_count++;
     return (struct located_frame){frame_names_find(reader->names, span_of(name), mapping->module), false};
@@ -158,7 +159,8 @@ static stack_id stack_of(struct reader *reader, const Pprof__Sample *sample)
         const struct location *location = g_hash_table_lookup(reader->locations, &sample->location_id[i]);
 
         if (!location || reader->profile->stacks->len > READING_MOST_STACKS) {
-            records_damage(reader->records, "a sample refers to a location that is missing");
+            records_damage(reader->records, location ? "it has too many stacks"
+                                                     : "a sample refers to a location that is missing");
             break;
         }
         for (size_t j = 0; j < location->frame_count; j++) {

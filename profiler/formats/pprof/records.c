@@ -1,8 +1,5 @@
 #include "profiler/formats/pprof/records.h"
 
-/* Enough for a stack two million deep. */
-enum { LARGEST_RECORD = 8 << 20 };
-
 struct record {
     uint64_t field;
     ProtobufCWireType wire_type;
@@ -144,7 +141,7 @@ size_t records_each(struct records *records, const char *field, record_taker *ta
         if (record.field != wanted->id)
             continue;
         size_t size = span_length(record.body);
-        if (size > LARGEST_RECORD) {
+        if (size > PPROF_LARGEST_RECORD) {
             records_damage(records, "a record is larger than 8 MB");
             break;
         }

@@ -11,6 +11,9 @@
 /* Raised only for a change that an older mprof would misread. It skips fields that it does not know. */
 #define PPROF_FORMAT_VERSION 1
 
+/* The deepest stack fits in the largest record, whatever its ids. */
+enum { PPROF_LARGEST_RECORD = 8 << 20, PPROF_DEEPEST_STACK = 1500 * 1000 };
+
 struct records {
     struct span bytes;
     struct profile *profile;

@@ -273,6 +273,5 @@ bool pprof_write(const struct profile *profile, FILE *out, GError **error)
     emit_tables(&writer);
     writer_emit_samples(&writer);
     emit_closing(&writer);
-    writer_close(&writer);
-    return true;
+    return writer_close(&writer, error);
 }

@@ -1,5 +1,8 @@
 #include "profiler/formats/pprof/writer.h"
 
+#include "profiler/formats/gunzip.h"
+#include "profiler/formats/pprof/records.h"
+
 enum { CHUNK_SIZE = 1 << 16, GZIP_WINDOW_BITS = MAX_WBITS + 16 };
 
 void writer_open(struct writer *writer, const struct profile *profile, FILE *out)
@@ -19,30 +22,51 @@ void writer_open(struct writer *writer, const struct profile *profile, FILE *out
     writer_string(writer, "");
 }
 
+/* Stacks of deep recursion can shrink as a bomb does. Huffman codes alone shrink nothing more than 8 times.
+ */
+static int safe_strategy(const z_stream *gzip)
+{
+    bool near_limit = gzip->total_in > GUNZIP_ALLOWANCE / 2 &&
+                      gzip->total_in / (GUNZIP_MOST_EXPANSION / 2) > gzip->total_out;
+
+    return near_limit ? Z_HUFFMAN_ONLY : Z_DEFAULT_STRATEGY;
+}
+
 static void compress_pending(struct writer *writer, int flush)
 {
     uint8_t chunk[CHUNK_SIZE];
+    int strategy = safe_strategy(&writer->gzip);
 
     writer->gzip.next_in = writer->pending->data;
     writer->gzip.avail_in = writer->pending->len;
     do {
         writer->gzip.next_out = chunk;
         writer->gzip.avail_out = sizeof(chunk);
-        deflate(&writer->gzip, flush);
+        /* A change of strategy that lacks room for its output is tried again. */
+        if (deflateParams(&writer->gzip, Z_DEFAULT_COMPRESSION, strategy) == Z_OK)
+            deflate(&writer->gzip, flush);
         fwrite(chunk, 1, sizeof(chunk) - writer->gzip.avail_out, writer->out);
     } while (writer->gzip.avail_out == 0);
     g_byte_array_set_size(writer->pending, 0);
 }
 
-void writer_close(struct writer *writer)
+bool writer_close(struct writer *writer, GError **error)
 {
     compress_pending(writer, Z_FINISH);
+
+    bool too_large = writer->gzip.total_in + 2 * CHUNK_SIZE > INPUT_MOST_HELD;
     deflateEnd(&writer->gzip);
     g_byte_array_unref(writer->pending);
     g_hash_table_unref(writer->string_indexes);
     g_ptr_array_unref(writer->strings);
     g_array_unref(writer->locations);
     g_free(writer->multipliers);
+    if (too_large)
+        return failed(error, "the profile would take more than %zu MB unpacked; sum fewer files",
+                      INPUT_MOST_HELD >> 20);
+    if (writer->deepest_stack > PPROF_DEEPEST_STACK)
+        return failed(error, "a profile file cannot hold a stack more than %d deep", PPROF_DEEPEST_STACK);
+    return true;
 }
 
 void writer_emit(struct writer *writer, const Pprof__Profile *part)
@@ -77,5 +101,6 @@ uint64_t *writer_locations(struct writer *writer, stack_id stack, size_t *depth)
             g_array_set_size(writer->locations, 2 * *depth + 1);
         g_array_index(writer->locations, uint64_t, (*depth)++) = profile_stack(writer->profile, stack)->frame;
     }
+    writer->deepest_stack = MAX(writer->deepest_stack, *depth);
     return (uint64_t *)writer->locations->data;
 }

@@ -14,14 +14,15 @@ struct writer {
     GByteArray *pending;
     GPtrArray *strings;
     GHashTable *string_indexes;
-    GArray *locations;   /* of the stack last listed */
+    GArray *locations; /* of the stack last listed */
+    size_t deepest_stack;
     double *multipliers; /* by metric: from a stored amount to the value that other tools see */
 };
 
 void writer_open(struct writer *writer, const struct profile *profile, FILE *out);
 
-/* Ends the stream and frees all that the writer holds. */
-void writer_close(struct writer *writer);
+/* Ends the stream and frees all that the writer holds. Fails if mprof could not read the result. */
+bool writer_close(struct writer *writer, GError **error);
 
 /* Profile messages that follow one another are, by protobuf's rules, one message with all their fields. */
 void writer_emit(struct writer *writer, const Pprof__Profile *part);

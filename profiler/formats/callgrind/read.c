@@ -1,5 +1,6 @@
 #include "profiler/formats/callgrind.h"
 
+#include "profiler/formats/callgrind/callees.h"
 #include "profiler/formats/reading.h"
 
 #include <math.h>
@@ -334,11 +335,10 @@ static struct span take_key(struct span *line)
     return (struct span){start, line->at};
 }
 
-static bool read_call_count(struct reader *reader, struct span value)
+static void read_call_count(struct reader *reader, struct span value)
 {
     reader->in_call = true;
     reader->count_is_unknown |= !to_number(span_take_word(&value), &reader->call_count);
-    return true;
 }
 
 static void read_comment(struct reader *reader, struct span line)
@@ -372,59 +372,10 @@ static bool read_line(struct reader *reader, struct span line, GError **error)
     if (assigns && is_name_key(key))
         return read_name(reader, key, line, error);
     if (assigns && span_equals(key, "calls"))
-        return read_call_count(reader, line);
-    if (!assigns || !(span_equals(key, "jump") || span_equals(key, "jcnd")))
+        read_call_count(reader, line);
+    else if (!assigns || !(span_equals(key, "jump") || span_equals(key, "jcnd")))
         input_skip_line(reader->input);
     return true;
-}
-
-/*
- * Xdebug may leave out a callee's file, and pprof its object. So a callee with no lines of its own is taken
- * for the one function of its name that has some. Returns what each procedure is taken for.
- */
-static procedure_id *resolve_callees(const struct reader *reader)
-{
-    const struct profile *profile = reader->profile;
-    procedure_id *resolved = g_new0(procedure_id, profile->procedures->len);
-    g_autoptr(GHashTable) by_symbol = g_hash_table_new(NULL, NULL);
-
-    for (procedure_id id = 1; id < profile->procedures->len; id++) {
-        char *symbol = (char *)profile_procedure(profile, id)->symbol;
-
-        if (g_hash_table_contains(reader->defined, GUINT_TO_POINTER(id))) {
-            bool ambiguous = g_hash_table_contains(by_symbol, symbol);
-            g_hash_table_insert(by_symbol, symbol, GUINT_TO_POINTER(ambiguous ? NO_PROCEDURE : id));
-        }
-    }
-    for (procedure_id id = 1; id < profile->procedures->len; id++) {
-        void *only = g_hash_table_lookup(by_symbol, profile_procedure(profile, id)->symbol);
-
-        resolved[id] = only ? GPOINTER_TO_UINT(only) : id;
-    }
-    return resolved;
-}
-
-static void settle_calls(const struct reader *reader)
-{
-    struct profile *profile = reader->profile;
-    g_autofree procedure_id *resolved = resolve_callees(reader);
-    g_autoptr(GArray) calls = profile_take_calls(profile);
-    g_autoptr(GArray) costs = profile_take_arc_costs(profile);
-
-    for (guint i = 0; i < calls->len; i++) {
-        struct call call = g_array_index(calls, struct call, i);
-        bool partly = g_hash_table_contains(reader->partly_counted, GUINT_TO_POINTER(resolved[call.callee]));
-
-        call.callee = resolved[call.callee];
-        profile_procedure(profile, call.callee)->coverage = partly ? CALLS_PARTIAL : CALLS_EXACT;
-        profile_add_call(profile, call);
-    }
-    for (guint i = 0; i < costs->len; i++) {
-        struct arc_cost cost = g_array_index(costs, struct arc_cost, i);
-
-        cost.callee = resolved[cost.callee];
-        profile_add_arc_cost(profile, cost);
-    }
 }
 
 static void check_total(const struct reader *reader)
@@ -451,7 +402,7 @@ static bool read_lines(struct reader *reader, GError **error)
     }
     if (reader->events->len == 0)
         return input_fail(reader->input, error, "this callgrind file has no 'events:' line");
-    settle_calls(reader);
+    callgrind_settle_callees(reader->profile, reader->defined, reader->partly_counted);
     check_total(reader);
     return true;
 }

@@ -1,6 +1,4 @@
-#include "profiler/formats/perf_lines.h"
-
-#include "profiler/formats/reading.h"
+#include "profiler/formats/perf/lines.h"
 
 /* A command has at most 15 bytes, so at most 8 words. */
 enum { MOST_HEADING_WORDS = 14 };

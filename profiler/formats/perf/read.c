@@ -1,6 +1,6 @@
 #include "profiler/formats/perf_script.h"
 
-#include "profiler/formats/perf_lines.h"
+#include "profiler/formats/perf/lines.h"
 #include "profiler/formats/reading.h"
 
 #define SAMPLES_METRIC "samples"
@@ -19,8 +19,8 @@ struct pending_sample {
     bool expects_stack;     /* its heading is not indented, as those of samples on one line are */
     bool frame_on_heading;  /* what was taken for a frame is a tracepoint's field if a stack follows */
     uint64_t doubtful_line; /* of a heading that is one only if a stack follows */
-    metric_id metric;
-    double weight;
+    const char *event;      /* the profile's string; NULL or "" if not given */
+    uint64_t period;
     context_id context;
 };
 
@@ -28,7 +28,7 @@ struct reader {
     struct input *input;
     struct profile *profile;
     struct frame_names *names;
-    GHashTable *events; /* from an event as it is spelt to its metric */
+    GHashTable *events; /* from an event as it is spelt, the profile's string, to its metric */
     GArray *frames;     /* of the pending sample, top first */
     GString *symbols;
     GString *module_path; /* the last one seen, which the next frame mostly shares */
@@ -41,12 +41,13 @@ static metric_id add_samples_metric(struct profile *profile)
     return profile_add_metric(profile, reading_metric(SAMPLES_METRIC, "samples"));
 }
 
-static metric_id metric_of(struct reader *reader, const struct perf_heading *heading)
+static metric_id metric_of(struct reader *reader, const struct pending_sample *sample)
 {
-    g_autofree char *spelling = span_is_empty(heading->event) ? g_strdup("period") : span_dup(heading->event);
+    bool is_named = sample->event && *sample->event;
+    const char *spelling = is_named ? sample->event : "period";
     void *known;
 
-    if (span_is_empty(heading->event) && heading->period == 0)
+    if (!is_named && sample->period == 0)
         return NO_METRIC;
     if (g_hash_table_lookup_extended(reader->events, spelling, NULL, &known))
         return GPOINTER_TO_UINT(known);
@@ -54,10 +55,10 @@ static metric_id metric_of(struct reader *reader, const struct perf_heading *hea
     g_autofree char *plain = span_dup(perf_plain_event(span_of(spelling)));
     bool is_clock = g_str_equal(plain, "cpu-clock") || g_str_equal(plain, "task-clock");
     const char *name = profile_find_metric(reader->profile, plain) == NO_METRIC ? plain : spelling;
-    const char *unit = heading->period == 0 ? "samples" : is_clock ? "ns" : "events";
+    const char *unit = sample->period == 0 ? "samples" : is_clock ? "ns" : "events";
     metric_id metric = profile_add_metric(reader->profile, reading_metric(name, unit));
 
-    g_hash_table_insert(reader->events, g_steal_pointer(&spelling), GUINT_TO_POINTER(metric));
+    g_hash_table_insert(reader->events, (char *)spelling, GUINT_TO_POINTER(metric));
     return metric;
 }
 
@@ -129,7 +130,8 @@ static void add_sample(struct reader *reader)
 {
     const struct pending_sample *pending = &reader->sample;
     struct profile *profile = reader->profile;
-    struct sample sample = {pending->metric, listed_stack(reader), pending->context, pending->weight};
+    struct sample sample = {metric_of(reader, pending), listed_stack(reader), pending->context,
+                            (double)MAX(pending->period, 1)};
 
     if (sample.metric != NO_METRIC) {
         profile_add_sample(profile, sample);
@@ -147,7 +149,7 @@ static void close_sample(struct reader *reader)
         input_skip_earlier_line(reader->input, reader->sample.doubtful_line);
     else if (reader->sample.open)
         add_sample(reader);
-    reader->sample = (struct pending_sample){.metric = NO_METRIC};
+    reader->sample = (struct pending_sample){0};
     g_array_set_size(reader->frames, 0);
     g_string_truncate(reader->symbols, 0);
 }
@@ -156,6 +158,7 @@ static void open_sample(struct reader *reader, const struct perf_heading *headin
                         bool indented)
 {
     struct span event = heading->event, rest = heading->rest;
+    g_autofree char *spelling = certain ? span_dup(event) : NULL;
     struct perf_frame frame;
 
     close_sample(reader);
@@ -169,9 +172,9 @@ static void open_sample(struct reader *reader, const struct perf_heading *headin
         .open = true,
         .expects_stack = !indented,
         .frame_on_heading = certain && perf_parse_frame(rest, &frame),
-        .doubtful_line = certain ? 0 : input_line_number(reader->input),
-        .metric = certain ? metric_of(reader, heading) : NO_METRIC,
-        .weight = (double)MAX(heading->period, 1),
+        .doubtful_line = heading->has_time && heading->tid != 0 ? 0 : input_line_number(reader->input),
+        .event = profile_string(reader->profile, spelling),
+        .period = heading->period,
         .context = context_of(reader->profile, heading),
     };
     if (reader->sample.frame_on_heading)
@@ -183,6 +186,8 @@ static bool read_frame(struct reader *reader, struct span line)
     struct perf_frame frame;
 
     if (!perf_parse_frame(line, &frame))
+        return false;
+    if (input_line_is_cut(reader->input) && span_is_empty(frame.module) && reader->module != NO_MODULE)
         return false;
     if (reader->sample.frame_on_heading)
         g_array_set_size(reader->frames, 0);
@@ -274,11 +279,10 @@ static bool read_lines(struct reader *reader, GError **error)
 static bool read_perf_script(struct input *input, struct profile *profile, GError **error)
 {
     g_autoptr(FrameNames) names = frame_names_new(profile);
-    g_autoptr(GHashTable) events = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) events = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct listed_frame));
     g_autoptr(GString) symbols = g_string_new(NULL), module_path = g_string_new(NULL);
-    struct reader reader = {input,  profile, names,       events,
-                            frames, symbols, module_path, .sample.metric = NO_METRIC};
+    struct reader reader = {input, profile, names, events, frames, symbols, module_path, NO_MODULE, {0}};
 
     return read_lines(&reader, error);
 }
