@@ -49,11 +49,12 @@ static const char no_text[] = "";
 static void add_blank_rows(struct profile *profile)
 {
     struct procedure blank = {.name = no_text, .symbol = no_text, .file = no_text};
+    struct stack empty = {EMPTY_STACK, NO_FRAME};
 
     profile_add_module(profile, (struct module){0});
     g_array_append_val(profile->procedures, blank);
     profile_add_frame(profile, (struct frame){0});
-    profile_add_stack(profile, EMPTY_STACK, NO_FRAME);
+    INTERN(profile, stack, empty);
     profile_add_context(profile, (struct context){.rank = -1});
 }
 
@@ -135,7 +136,14 @@ frame_id profile_add_frame(struct profile *profile, struct frame frame)
 stack_id profile_add_stack(struct profile *profile, stack_id parent, frame_id top)
 {
     struct stack stack = {parent, top};
+    stack_id next = parent + 1;
 
+    /* New stacks come in chains, each right after its parent. Those are found there, and need no index. */
+    if (next == profile->stacks->len)
+        g_array_append_val(profile->stacks, stack);
+    if (next < profile->stacks->len &&
+        row_key_equal(stack_key(&stack), stack_key(profile_stack(profile, next))))
+        return next;
     return INTERN(profile, stack, stack);
 }
 

@@ -18,13 +18,17 @@ typedef struct row_key row_key_function(const void *row);
 
 /* Starts as zeros. Free `slots` with g_free. */
 struct row_index {
-    uint32_t *slots; /* a row's number plus one, or 0 */
+    /*
+     * 0, or a row's number plus one. The bits that no number reaches hold more of the row's hash, which
+     * spares a cache miss for nearly every row that a search passes.
+     */
+    uint32_t *slots;
     size_t capacity; /* a power of two */
 };
 
 #define ROW_INDEX_INLINE static inline __attribute__((always_inline))
 
-ROW_INDEX_INLINE size_t row_key_hash(struct row_key key)
+ROW_INDEX_INLINE uint64_t row_key_hash(struct row_key key)
 {
     const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
     uint64_t hash = 0;
@@ -34,7 +38,7 @@ ROW_INDEX_INLINE size_t row_key_hash(struct row_key key)
         hash = (hash ^ key.words[i]) * odd;
         hash ^= hash >> 32;
     }
-    return (hash * odd) >> 24;
+    return hash * odd;
 }
 
 ROW_INDEX_INLINE bool row_key_equal(struct row_key a, struct row_key b)
@@ -47,18 +51,34 @@ ROW_INDEX_INLINE bool row_key_equal(struct row_key a, struct row_key b)
     return difference == 0;
 }
 
-ROW_INDEX_INLINE void row_index_grow(struct row_index *index, const GArray *rows, size_t row_size,
-                                     row_key_function *key_of)
+/* Where the search for a hash starts, and the high bits of the slot that it looks for. */
+struct row_probe {
+    size_t slot;
+    uint32_t tag, number_mask;
+};
+
+ROW_INDEX_INLINE struct row_probe row_probe_of(const struct row_index *index, uint64_t hash)
 {
-    index->capacity = (size_t)2 << g_bit_storage(rows->len * 3UL / 2 + 8);
+    uint32_t number_mask = (uint32_t)(index->capacity - 1);
+
+    return (struct row_probe){(hash >> 32) & number_mask, (uint32_t)hash & ~number_mask, number_mask};
+}
+
+/* Makes room for so many rows in all. */
+ROW_INDEX_INLINE void row_index_reserve(struct row_index *index, size_t count, const GArray *rows,
+                                        size_t row_size, row_key_function *key_of)
+{
+    if (count * 4 < index->capacity * 3)
+        return;
+    index->capacity = (size_t)1 << g_bit_storage(count * 2 + 16);
     g_free(index->slots);
     index->slots = g_new0(uint32_t, index->capacity);
     for (uint32_t id = 0; id < rows->len; id++) {
-        size_t slot = row_key_hash(key_of(rows->data + id * row_size));
+        struct row_probe probe = row_probe_of(index, row_key_hash(key_of(rows->data + id * row_size)));
 
-        while (index->slots[slot & (index->capacity - 1)])
-            slot++;
-        index->slots[slot & (index->capacity - 1)] = id + 1;
+        while (index->slots[probe.slot])
+            probe.slot = (probe.slot + 1) & probe.number_mask;
+        index->slots[probe.slot] = probe.tag | (id + 1);
     }
 }
 
@@ -68,19 +88,19 @@ ROW_INDEX_INLINE uint32_t row_index_intern(struct row_index *index, GArray *rows
 {
     struct row_key key = key_of(row);
 
-    if (rows->len * 2UL >= index->capacity)
-        row_index_grow(index, rows, row_size, key_of);
-    for (size_t slot = row_key_hash(key);; slot++) {
-        uint32_t *found = &index->slots[slot & (index->capacity - 1)];
+    row_index_reserve(index, rows->len + 1UL, rows, row_size, key_of);
+    struct row_probe probe = row_probe_of(index, row_key_hash(key));
+    for (uint32_t found; (found = index->slots[probe.slot]) != 0;
+         probe.slot = (probe.slot + 1) & probe.number_mask) {
+        uint32_t id = (found & probe.number_mask) - 1;
 
-        if (*found == 0) {
-            g_array_append_vals(rows, row, 1);
-            *found = rows->len;
-            return *found - 1;
-        }
-        if (row_key_equal(key, key_of(rows->data + (*found - 1) * row_size)))
-            return *found - 1;
+        if ((found & ~probe.number_mask) == probe.tag &&
+            row_key_equal(key, key_of(rows->data + id * row_size)))
+            return id;
     }
+    g_array_append_vals(rows, row, 1);
+    index->slots[probe.slot] = probe.tag | rows->len;
+    return rows->len - 1;
 }
 
 /* After rows were changed or removed. The index is rebuilt when it is next used. */

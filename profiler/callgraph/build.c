@@ -143,6 +143,7 @@ struct callgraph *callgraph_build(const struct profile *profile, metric_id metri
         .arcs = g_array_new(false, false, sizeof(struct graph_arc)),
     };
 
+    row_index_reserve(&draft.arc_index, profile->calls->len, draft.arcs, sizeof(struct graph_arc), arc_key);
     add_self_costs(&draft, attribution);
     draft_add_calls(&draft);
     draft_add_printed_entries(&draft);

@@ -21,6 +21,18 @@ static void range_add(struct range *range, double amount)
     range->greatest = MAX(range->greatest, amount);
 }
 
+struct extremes {
+    struct range self, descendants;
+    int64_t calls;
+};
+
+static void extremes_add(struct extremes *extremes, double self, double descendants, int64_t calls)
+{
+    range_add(&extremes->self, self);
+    range_add(&extremes->descendants, descendants);
+    extremes->calls = MAX(extremes->calls, calls);
+}
+
 static void fit_range(const struct table *table, size_t *width, struct range range)
 {
     column_fit(width, figure_amount(&table->page->units, range.least).text);
@@ -30,29 +42,25 @@ static void fit_range(const struct table *table, size_t *width, struct range ran
 static void fit_columns(struct table *table)
 {
     const struct callgraph *graph = table->graph;
-    struct range self = {0}, descendants = {0};
-    int64_t calls = 0;
+    struct extremes extremes = {0};
 
     for (uint32_t index = 1; index <= graph->entry_count; index++) {
         const struct graph_entry *entry = &graph->entries[index];
         size_t share_width = figure_share(entry->self + entry->descendants, graph->total).length;
 
         table->share_width = MAX(table->share_width, share_width);
-        range_add(&self, entry->self);
-        range_add(&descendants, entry->descendants);
-        calls = MAX(calls, MAX(entry->calls, entry->self_calls));
-        if (entry->recursion)
-            calls = MAX(calls, entry->recursion->calls);
-        for (uint32_t i = 0; i < entry->parent_count; i++) {
-            range_add(&self, entry->parents[i]->self);
-            range_add(&descendants, entry->parents[i]->descendants);
-            calls = MAX(calls, entry->parents[i]->calls);
-        }
+        extremes_add(&extremes, entry->self, entry->descendants, MAX(entry->calls, entry->self_calls));
+        /* Those of a cycle are sums, which no other arc holds. */
+        for (uint32_t i = 0; entry->procedure == NO_PROCEDURE && i < entry->parent_count; i++)
+            extremes_add(&extremes, entry->parents[i]->self, entry->parents[i]->descendants,
+                         entry->parents[i]->calls);
     }
-    fit_range(table, &table->self_width, self);
-    fit_range(table, &table->descendants_width, descendants);
-    column_fit(&table->called_width, figure_count(calls).text);
-    table->total_width = MAX(table->total_width, figure_count(calls).length + strlen("/ "));
+    for (const struct graph_arc *arc = graph->arcs; arc < graph->arcs + graph->arc_count; arc++)
+        extremes_add(&extremes, arc->self, arc->descendants, arc->calls);
+    fit_range(table, &table->self_width, extremes.self);
+    fit_range(table, &table->descendants_width, extremes.descendants);
+    column_fit(&table->called_width, figure_count(extremes.calls).text);
+    table->total_width = MAX(table->total_width, figure_count(extremes.calls).length + strlen("/ "));
     table->index_width = MAX(table->index_width, figure_count(graph->entry_count).length + strlen("[] "));
 }
 
@@ -172,11 +180,28 @@ static void write_spontaneous(const struct table *table)
     column_end_line(table->page->line, table->page->out);
 }
 
+/*
+ * In a large graph each relative costs a few cache misses. Asked for together, they overlap. Unless this is
+ * inlined, gcc takes it for a function without effect and drops the call.
+ */
+G_ALWAYS_INLINE static inline void prefetch_relatives(const struct table *table, uint32_t index)
+{
+    const struct graph_entry *entry = &table->graph->entries[index];
+
+    for (uint32_t i = 0; i < entry->parent_count; i++)
+        page_prefetch_label(table->page, entry->parents[i]->caller);
+    for (uint32_t i = 0; i < entry->child_count; i++) {
+        page_prefetch_label(table->page, entry->children[i]->callee);
+        __builtin_prefetch(&table->graph->entries[entry->children[i]->callee].calls);
+    }
+}
+
 /* `relatives` is room for as many as any entry can have. */
 static void write_entry(const struct table *table, uint32_t index, struct relative *relatives)
 {
     const struct graph_entry *entry = &table->graph->entries[index];
 
+    prefetch_relatives(table, index);
     if (entry->recursion)
         write_arc_row(table, entry->recursion, index);
     if (entry->parent_count == 0)

@@ -18,6 +18,12 @@ struct page {
     bool *mentioned;    /* by index */
 };
 
+G_ALWAYS_INLINE static inline void page_prefetch_label(const struct page *page, uint32_t index)
+{
+    __builtin_prefetch(page->labels->str + page->label_ends[index - 1]);
+    __builtin_prefetch(page->labels->str + page->label_ends[index]);
+}
+
 /* Ends the line with an entry's label. */
 void page_end_with_label(struct page *page, uint32_t index);
 
