@@ -29,22 +29,22 @@ static void copy_by_caller(const struct draft *draft, const struct callgraph *gr
     for (uint32_t i = 0; i < draft->arcs->len; i++)
         edges_add(edges, graph->entry_of[draft_arc(draft, i)->caller], i);
     g_auto(Digraph) by_caller = digraph_new(graph->entry_count + 1, edges);
-    g_array_set_size(arcs, draft->arcs->len);
+    struct graph_arc *copies = (struct graph_arc *)g_array_set_size(arcs, draft->arcs->len)->data;
+
+    /* A loop of its own lets the cache misses overlap. */
+    for (uint32_t i = 0; i < arcs->len; i++)
+        copies[i] = *draft_arc(draft, by_caller.targets[i]);
+    for (uint32_t i = 0; i < arcs->len; i++) {
+        copies[i].caller = graph->entry_of[copies[i].caller];
+        copies[i].callee = graph->entry_of[copies[i].callee];
+        copies[i].self = metric_amount(metric, copies[i].self);
+        copies[i].descendants = metric_amount(metric, copies[i].descendants);
+    }
     for (uint32_t caller = 1; caller <= graph->entry_count; caller++) {
         uint32_t start = by_caller.start[caller], end = by_caller.start[caller + 1];
 
-        for (uint32_t i = start; i < end; i++) {
-            struct graph_arc arc = *draft_arc(draft, by_caller.targets[i]);
-
-            arc.caller = caller;
-            arc.callee = graph->entry_of[arc.callee];
-            arc.self = metric_amount(metric, arc.self);
-            arc.descendants = metric_amount(metric, arc.descendants);
-            g_array_index(arcs, struct graph_arc, i) = arc;
-        }
         if (end > start)
-            qsort(&g_array_index(arcs, struct graph_arc, start), end - start, sizeof(struct graph_arc),
-                  compare_arcs);
+            qsort(copies + start, end - start, sizeof *copies, compare_arcs);
     }
 }
 

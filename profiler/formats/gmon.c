@@ -30,6 +30,7 @@ struct gmon_reader {
     unsigned address_bytes;
     const struct code_range *ranges;
     size_t range_count;
+    uint64_t *range_ends;   /* apart, so that a search stays in the cache */
     frame_id *range_frames; /* each range's procedure as a frame, once it is needed */
     metric_id metric;
     uint64_t arcs, stray_arcs, ticks, stray_ticks; /* stray: outside every procedure */
@@ -87,7 +88,7 @@ static size_t first_range_ending_after(const struct gmon_reader *reader, uint64_
 
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (reader->ranges[middle].elf_addr + reader->ranges[middle].size > elf_addr)
+        if (reader->range_ends[middle] > elf_addr)
             high = middle;
         else
             low = middle + 1;
@@ -305,7 +306,11 @@ static bool read_gmon(struct input *input, struct profile *profile, GError **err
     };
     reader.ranges = binary_ranges(program, &reader.range_count);
     g_autofree frame_id *range_frames = g_new0(frame_id, reader.range_count);
+    g_autofree uint64_t *range_ends = g_new(uint64_t, reader.range_count);
+    for (size_t i = 0; i < reader.range_count; i++)
+        range_ends[i] = reader.ranges[i].elf_addr + reader.ranges[i].size;
     reader.range_frames = range_frames;
+    reader.range_ends = range_ends;
     if (!read_records(&reader, error) || !check_program(&reader, error))
         return false;
     if (profile->metrics->len > 0)

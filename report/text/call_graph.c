@@ -201,7 +201,8 @@ static void write_entry(const struct table *table, uint32_t index, struct relati
 {
     const struct graph_entry *entry = &table->graph->entries[index];
 
-    prefetch_relatives(table, index);
+    if (index < table->graph->entry_count)
+        prefetch_relatives(table, index + 1);
     if (entry->recursion)
         write_arc_row(table, entry->recursion, index);
     if (entry->parent_count == 0)
