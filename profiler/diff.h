@@ -34,6 +34,7 @@ struct diff_arc {
 struct diff {
     struct callgraph *graphs[DIFF_AGES];
     bool compares_calls;
+    bool has_arcs;        /* if either is a flat profile alone, totals tell nothing and no arc explains */
     struct metric metric; /* names what is compared, and its unit */
     double totals[DIFF_AGES];
     double error;          /* of the total's change */

@@ -71,9 +71,10 @@ static void add_totals(GPtrArray *lines, const struct callgraph *graph, const st
     trust_add_line(lines, "total", "%s %s", figure_amount(&units, graph->total).text, units.amount);
     add_samples(lines, metric);
     if (metric->kernel_total > 0)
-        trust_add_line(lines, "kernel", "%s %s charged, of which the profile accounts for %s%%",
+        trust_add_line(lines, "kernel", "%s %s charged, of which the total is %s%% and the overhead %s%%",
                        figure_amount(&units, metric->kernel_total).text, units.amount,
-                       figure_share(graph->total, metric->kernel_total).text);
+                       figure_share(graph->total, metric->kernel_total).text,
+                       figure_share(metric->overhead, metric->kernel_total).text);
     if (metric->overhead > 0 || metric->kernel_total > 0)
         trust_add_line(lines, "overhead", "%s %s in mprof's own code, left out of the total",
                        figure_amount(&units, metric->overhead).text, units.amount);

@@ -79,6 +79,21 @@ def test_an_archived_report_equals_its_profile(metric):
     assert metric in result["profile"] and rows == {}
 
 
+def test_a_flat_report_names_no_arc_and_no_change_of_totals():
+    archived = save("old.txt", options=("-m",))
+    result, rows = diff(archived, save("new", words=2000))
+    assert result["arc"] is None and list(rows) == ["copy"]
+
+
+def test_the_rounding_of_an_archived_report_is_no_change():
+    Path("Prof.Decl").write_text("1\tmain\n2\twork\n")
+    Path("Prof.CallPair").write_text("1 2 3\n")
+    Path("Prof.Counts").write_text("user-time 0.000137 seconds\n1 31\n2 77\n")
+    mprof("report", "-c", "-o", "old.txt")
+    mprof("report", "--format=pprof", "-o", "new")
+    assert diff("old.txt", "new")[1] == {}
+
+
 @pytest.mark.parametrize("words, status", [(1100, 0), (1101, 3), (1, 0)])
 def test_words_are_gated_exactly(words, status):
     result, _ = diff("-m", "--fail-above=1", save("old"), save("new", words=words), status=status)

@@ -13,6 +13,9 @@
 /* The tick of gprof, and of most else that prints times without their period. */
 #define USUAL_PERIOD_SECONDS 0.01
 
+/* The last digit of our own text report. */
+#define PRINTED_SECONDS 0.001
+
 /* The weight of one sample; 0 for an exact metric. */
 static double period_of(const struct callgraph *graph)
 {
@@ -34,6 +37,12 @@ static double period_of(const struct callgraph *graph)
 static double sampling_error(const double periods[DIFF_AGES], double old, double new)
 {
     return STANDARD_ERRORS * sqrt(fabs(old) * periods[DIFF_OLD] + fabs(new) * periods[DIFF_NEW]);
+}
+
+static bool has_arcs(const struct callgraph *graph)
+{
+    return graph->arc_count > 0 ||
+           profile_metric(graph->profile, graph->metric)->attribution == ATTRIBUTION_MEASURED;
 }
 
 static bool has_known_calls(const struct callgraph *graph)
@@ -126,18 +135,27 @@ static void use_calls_as_amounts(struct diff *diff)
                             left_out));
 }
 
-/* Sums of fractions that should be equal differ in their last bits. */
-static void level_out(double old, double *new)
+/* Takes a change within the rounding for none. Even sums of fractions differ in their last bits. */
+static void level_out(double old, double *new, double rounding)
 {
-    if (fabs(*new - old) <= 1e-13 * fabs(old))
+    if (fabs(*new - old) <= rounding + 1e-13 * fabs(old))
         *new = old;
+}
+
+/* How far the amounts of an archived report are from those of the profile that it was printed from. */
+static double rounding_of(const struct diff *diff)
+{
+    bool is_archived = diff->graphs[DIFF_OLD]->profile->entry_costs->len > 0;
+    bool other_is_too = diff->graphs[DIFF_NEW]->profile->entry_costs->len > 0;
+
+    return metric_is_time(&diff->metric) && is_archived != other_is_too ? PRINTED_SECONDS / 2 : 0;
 }
 
 static enum diff_change change_of(const struct diff *diff, const struct diff_row *row)
 {
     double change = diff_self_change(row->figures);
 
-    if (change == 0)
+    if (change == 0 && diff->has_arcs)
         change = diff_total_change(row->figures);
     if (change == 0)
         change = (double)diff_calls_change(row->figures);
@@ -150,15 +168,15 @@ static enum diff_change change_of(const struct diff *diff, const struct diff_row
 
 static void judge_rows(struct diff *diff)
 {
-    double periods[DIFF_AGES] = {0};
+    double periods[DIFF_AGES] = {0}, rounding = rounding_of(diff);
 
     for (enum diff_age age = 0; age < DIFF_AGES && !diff->compares_calls; age++)
         periods[age] = period_of(diff->graphs[age]);
-    level_out(diff->totals[DIFF_OLD], &diff->totals[DIFF_NEW]);
+    level_out(diff->totals[DIFF_OLD], &diff->totals[DIFF_NEW], 0);
     diff->error = sampling_error(periods, diff->totals[DIFF_OLD], diff->totals[DIFF_NEW]);
     for (struct diff_row *row = diff->rows; row < diff->rows + diff->row_count; row++) {
-        level_out(row->figures[DIFF_OLD].self, &row->figures[DIFF_NEW].self);
-        level_out(row->figures[DIFF_OLD].total, &row->figures[DIFF_NEW].total);
+        level_out(row->figures[DIFF_OLD].self, &row->figures[DIFF_NEW].self, rounding);
+        level_out(row->figures[DIFF_OLD].total, &row->figures[DIFF_NEW].total, 2 * rounding);
         row->error = sampling_error(periods, row->figures[DIFF_OLD].self, row->figures[DIFF_NEW].self);
         row->change = change_of(diff, row);
         diff->changed_count += row->change != DIFF_SAME;
@@ -234,6 +252,7 @@ struct diff *diff_new(struct profile *const profiles[DIFF_AGES], bool compares_c
         diff->graphs[age] = callgraph_build(profiles[age], profiles[age]->default_metric);
         add_entries(diff, age, matching.number_of[age]);
     }
+    diff->has_arcs = has_arcs(diff->graphs[DIFF_OLD]) && has_arcs(diff->graphs[DIFF_NEW]);
     drop_rows_without_entries(diff);
     if (compares_calls)
         use_calls_as_amounts(diff);
@@ -243,7 +262,8 @@ struct diff *diff_new(struct profile *const profiles[DIFF_AGES], bool compares_c
     qsort(diff->rows, diff->row_count, sizeof *diff->rows, compare_rows);
     keep_names_distinct(diff);
     index_rows(diff);
-    diff->explanation = diff_explain(diff);
+    if (diff->has_arcs)
+        diff->explanation = diff_explain(diff);
     return diff;
 }
 
@@ -264,6 +284,6 @@ bool diff_is_regression(const struct diff *diff, double growth, double error, do
 {
     double allowed = fabs(diff->totals[DIFF_OLD]) * percent / 100;
 
-    level_out(allowed, &growth);
+    level_out(allowed, &growth, 0);
     return growth > allowed && growth > error;
 }

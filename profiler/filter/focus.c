@@ -134,7 +134,8 @@ static void apply_cut(struct profile *profile, const struct cut *cut, const char
                      option);
     else if (profile->calls->len > 0)
         profile_warn(profile, WARNING_CALLS,
-                     "calls have no stacks, so with %s an arc that is shown still counts all of its calls",
+                     "calls have no stacks, so with %s each arc still counts all of its own, and costs per "
+                     "call may be too low",
                      option);
 }
 

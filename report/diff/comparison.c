@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+enum { MOST_REGRESSIONS_NAMED = 8 };
+
 static const char *const age_words[DIFF_AGES] = {"old", "new"};
 
 uint32_t comparison_row_count(const struct comparison *comparison)
@@ -131,7 +133,9 @@ static void add_explanation(GPtrArray *lines, const struct comparison *compariso
     if (diff->changed_count == 0 || diff_self_change(largest->figures) == 0)
         return;
     g_autofree char *change = describe_change(comparison, diff_self_change(largest->figures));
-    trust_add_line(lines, "largest change", "%s, %s", largest->short_name, change);
+    trust_add_line(lines, "largest change", "%s, %s%s", largest->short_name, change,
+                   fabs(diff_self_change(largest->figures)) <= largest->error ? ", within its sampling error"
+                                                                              : "");
     if (!arc->caller)
         return;
 
@@ -152,8 +156,10 @@ static void add_verdict(GPtrArray *lines, const struct comparison *comparison)
 {
     g_autoptr(GPtrArray) regressions = comparison_regressions(comparison);
 
-    for (guint i = 0; i < regressions->len; i++)
+    for (guint i = 0; i < MIN(regressions->len, MOST_REGRESSIONS_NAMED); i++)
         trust_add_line(lines, "regression", "%s", (char *)regressions->pdata[i]);
+    if (regressions->len > MOST_REGRESSIONS_NAMED)
+        trust_add_line(lines, "regression", "and %u more", regressions->len - MOST_REGRESSIONS_NAMED);
     if (regressions->len == 0 && !isnan(comparison->fail_above))
         trust_add_line(lines, "passed", "nothing grew by more than %g%% of the old total%s",
                        comparison->fail_above,

@@ -60,7 +60,8 @@ static void fit_columns(struct table *table)
 {
     const struct diff *diff = table->comparison->diff;
 
-    table->shown[SELF] = table->shown[TOTAL] = !diff->compares_calls;
+    table->shown[SELF] = !diff->compares_calls;
+    table->shown[TOTAL] = !diff->compares_calls && diff->has_arcs;
     fit_row(table, &heads);
     for (uint32_t i = 0; i < comparison_row_count(table->comparison); i++) {
         struct row row = row_of(table->comparison, diff->rows[i].figures);

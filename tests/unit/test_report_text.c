@@ -104,7 +104,7 @@ static void the_header_says_what_limits_trust(void **state G_GNUC_UNUSED)
                       "ended: by signal 11 (Segmentation fault) in main\n"
                       "total: 0.400 seconds\n"
                       "samples: 100, one per 4 ms; so few that a share may be out by 10 points\n"
-                      "kernel: 0.500 seconds charged, of which the profile accounts for 80.0%\n"
+                      "kernel: 0.500 seconds charged, of which the total is 80.0% and the overhead 4.0%\n"
                       "overhead: 0.020 seconds in mprof's own code, left out of the total\n"
                       "descendents: measured from whole stacks\n"
                       "calls: not counted\n"
