@@ -9,10 +9,15 @@
 #include "profiler/merge.h"
 #include "profiler/ranks.h"
 
+#include <unistd.h>
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static FILE *create(const char *path)
 {
+    /* Truncating a file makes some file systems wait for the disk. */
+    unlink(path);
+
     FILE *file = fopen(path, "w");
 
     g_assert_nonnull(file);
@@ -29,15 +34,15 @@ static void save(const char *path, struct span bytes)
 
 static void exercise(const struct profile *profile)
 {
-    FILE *nowhere = create("/dev/null");
+    FILE *exported = create("exported");
 
     if (profile->metrics->len > 0) {
         g_autoptr(Ranks) ranks G_GNUC_UNUSED = ranks_compare(profile, profile->default_metric);
 
-        callgrind_write(profile, profile->default_metric, nowhere);
-        folded_write(profile, profile->default_metric, nowhere);
+        callgrind_write(profile, profile->default_metric, exported);
+        folded_write(profile, profile->default_metric, exported);
     }
-    fclose(nowhere);
+    fclose(exported);
 
     FILE *out = create("written");
     g_autoptr(GError) error = NULL;

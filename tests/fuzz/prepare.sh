@@ -18,7 +18,6 @@ seed folded "$formats"/*.folded
 seed callgrind "$formats"/*.callgrind
 seed perf-script "$formats"/*.perf
 seed text-report "$archives"/*.txt
-seed trace "$tests"/fixtures/*.trace
 seed snapshots "$archives/mercury/Prof.Snapshots"
 
 for file in Decl CallPair Counts; do
