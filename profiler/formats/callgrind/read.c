@@ -25,6 +25,7 @@ struct reader {
     GArray *events; /* the metric of each column of costs */
     int position_count, address_column, line_column;
     uint64_t position[MOST_POSITIONS];
+    double costs[READING_MOST_METRICS];
     struct context context;
     context_id context_id;
 
@@ -204,13 +205,12 @@ static void add_self_costs(struct reader *reader, const double *costs)
 /* Costs that are left out at the end are 0. */
 static bool read_costs(struct reader *reader, struct span line)
 {
-    double costs[READING_MOST_METRICS];
+    double *costs = reader->costs;
     bool in_call = reader->in_call;
 
     reader->in_call = false;
     if (reader->events->len == 0 || !take_positions(reader, &line))
         return false;
-    costs[0] = 0;
     for (guint i = 0; i < reader->events->len; i++) {
         struct span word = span_take_word(&line);
 
