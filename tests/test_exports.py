@@ -73,6 +73,10 @@ def test_callgrind_keeps_a_partial_count_partial():
     assert "3 allocations were lost" in report.warnings
 
 
+def test_callgrind_puts_a_call_on_its_line():
+    assert "\ncalls=2 10\n33 5000000130 8000\n" in Path(export(FORMATS / "demo.callgrind", "callgrind")).read_text()
+
+
 def test_the_same_profile_gives_the_same_bytes():
     write_random_stacks(1)
     first = Path(export("in", "pprof")).read_bytes()

@@ -1,7 +1,10 @@
 """Reading pprof, callgrind, perf script and folded files, as they are and as people save them."""
+import contextlib
 import gzip
 import os
 import resource
+import subprocess
+import time
 import zlib
 from pathlib import Path
 
@@ -188,6 +191,21 @@ def test_line_endings_that_straddle_a_read():
     text = "".join(f"dd 1 cycles:\r\n\t400 {'f' * (1 + n % 7)} (/x)\r\n\t500 main (/x)\r\n\r\n" for n in range(120000))
     report = read(text)
     assert report.total == report["main"]["descendants"] == 120000
+
+
+def test_a_slow_read_shows_progress_on_a_terminal():
+    screen, terminal = os.openpty()
+    with subprocess.Popen([MPROF, "report", "-"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,
+                          stderr=terminal) as reader:
+        reader.stdin.write(b"a;b 1\n" * 100000)  # more than a pipe holds, so reading has begun
+        time.sleep(0.4)
+        reader.stdin.write(b"a;b 1\n" * 100000)
+    os.close(terminal)
+    shown = b""
+    with contextlib.suppress(OSError), open(screen, "rb", buffering=0) as text:
+        while part := text.read(4096):
+            shown += part
+    assert b"reading standard input: " in shown and shown.endswith(b"\r\x1b[K")
 
 
 def cap_memory():

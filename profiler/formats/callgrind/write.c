@@ -4,6 +4,7 @@
 #include "profiler/formats/writing.h"
 #include "profiler/metric.h"
 #include "profiler/ordering.h"
+#include "profiler/row_index.h"
 
 #include <inttypes.h>
 
@@ -23,11 +24,20 @@ struct writer {
     const struct profile *profile;
     FILE *out;
     GArray *items;
+    GHashTable *arc_lines;
     bool *has_unlisted_calls; /* by procedure */
     GHashTable *abbreviations[NAME_KINDS];
     double *costs;   /* by column: of the line being put together */
     int64_t *totals; /* by column */
 };
+
+/* callgrind_annotate would show the lines of another file as a function of their own. */
+static uint32_t line_of(const struct profile *profile, const struct frame *frame)
+{
+    const struct procedure *procedure = profile_procedure(profile, frame->procedure);
+
+    return frame->file == procedure->file && frame->line != 0 ? frame->line : procedure->line;
+}
 
 static void add_self_costs(struct writer *writer, metric_id metric, uint32_t column, double multiplier)
 {
@@ -39,16 +49,50 @@ static void add_self_costs(struct writer *writer, metric_id metric, uint32_t col
             continue;
 
         const struct frame *frame = profile_frame(profile, profile_stack(profile, sample->stack)->frame);
-        const struct procedure *procedure = profile_procedure(profile, frame->procedure);
-        /* callgrind_annotate would show the lines of another file as a function of their own. */
         struct item item = {
             .procedure = frame->procedure,
-            .line = frame->file == procedure->file && frame->line != 0 ? frame->line : procedure->line,
+            .line = line_of(profile, frame),
             .column = column,
             .cost = metric_amount(profile_metric(profile, metric), sample->value) * multiplier,
         };
         g_array_append_val(writer->items, item);
     }
+}
+
+static void *arc_key(procedure_id caller, procedure_id callee)
+{
+    return GSIZE_TO_POINTER(row_key_pair(caller, callee));
+}
+
+static guint hash_arc(const void *key)
+{
+    return row_key_hash((struct row_key){{GPOINTER_TO_SIZE(key)}});
+}
+
+/* An arc has one cost for all its call sites, so with several it goes on the caller's first line. */
+static void note_call_site(struct writer *writer, frame_id site, procedure_id callee)
+{
+    const struct frame *frame = profile_frame(writer->profile, site);
+    void *key = arc_key(frame->procedure, callee), *line = GUINT_TO_POINTER(line_of(writer->profile, frame)),
+         *earlier;
+
+    if (g_hash_table_lookup_extended(writer->arc_lines, key, NULL, &earlier) && earlier != line)
+        line = GUINT_TO_POINTER(profile_procedure(writer->profile, frame->procedure)->line);
+    g_hash_table_insert(writer->arc_lines, key, line);
+}
+
+static void find_arc_lines(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+
+    for (stack_id id = 1; id < profile->stacks->len; id++) {
+        note_call_site(writer, profile_stack(profile, profile_stack(profile, id)->parent)->frame,
+                       profile_top_procedure(profile, id));
+    }
+    for (uint32_t i = 0; i < profile->calls->len; i++)
+        note_call_site(writer, profile_call(profile, i)->site, profile_call(profile, i)->callee);
+    for (uint32_t i = 0; i < profile->arc_costs->len; i++)
+        note_call_site(writer, profile_arc_cost(profile, i)->site, profile_arc_cost(profile, i)->callee);
 }
 
 static bool lists_all_calls(const struct graph_entry *entry)
@@ -75,7 +119,8 @@ static void add_arcs(struct writer *writer, metric_id metric, uint32_t column, d
             .calls = arc->calls,
         };
 
-        item.line = profile_procedure(writer->profile, item.procedure)->line;
+        item.line =
+            GPOINTER_TO_UINT(g_hash_table_lookup(writer->arc_lines, arc_key(item.procedure, item.callee)));
         g_array_append_val(writer->items, item);
     }
     for (uint32_t i = 1; i <= graph->entry_count; i++) {
@@ -220,15 +265,17 @@ static void write_header(const struct writer *writer, metric_id first)
 void callgrind_write(const struct profile *profile, metric_id first, FILE *out)
 {
     g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(struct item));
+    g_autoptr(GHashTable) arc_lines = g_hash_table_new(hash_arc, NULL);
     g_autofree bool *has_unlisted_calls = g_new0(bool, profile->procedures->len);
     g_autoptr(GHashTable) objects = g_hash_table_new(NULL, NULL), files = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
     g_autofree double *costs = g_new0(double, profile->metrics->len);
     g_autofree int64_t *totals = g_new0(int64_t, profile->metrics->len);
-    struct writer writer = {profile, out,   items, has_unlisted_calls, {objects, files, functions},
+    struct writer writer = {profile, out,   items, arc_lines, has_unlisted_calls, {objects, files, functions},
                             costs,   totals};
     uint32_t column = 0;
 
+    find_arc_lines(&writer);
     write_header(&writer, first);
     add_event(&writer, first, column++);
     for (metric_id id = 0; id < profile->metrics->len; id++) {
