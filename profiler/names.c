@@ -60,7 +60,7 @@ static void open_bracket(struct shortener *s, enum bracket bracket, bool shown)
 
 static enum bracket pop_bracket(struct shortener *s)
 {
-    enum bracket bracket = s->open->str[s->open->len - 1];
+    enum bracket bracket = (unsigned char)s->open->str[s->open->len - 1];
 
     if (s->hidden_depth == s->open->len)
         s->hidden_depth = 0;

@@ -131,7 +131,7 @@ static void keep_arcs(struct profile *profile, const enum verdict *verdicts, con
 
 bool filter_contexts(struct profile *profile, const char *process, const char *thread, GError **error)
 {
-    g_autofree enum verdict *verdicts = g_new(enum verdict, profile->contexts->len);
+    g_autofree enum verdict *verdicts = g_new0(enum verdict, profile->contexts->len);
     const char *noun = thread ? by_thread.noun : by_process.noun;
 
     for (context_id id = 0; id < profile->contexts->len; id++)
