@@ -1,6 +1,6 @@
 #include "report/rows.h"
 
-static struct units graph_units(const struct callgraph *graph)
+struct units graph_units(const struct callgraph *graph)
 {
     return units_of(profile_metric(graph->profile, graph->metric));
 }

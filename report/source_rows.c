@@ -11,7 +11,7 @@ static const double WORKER_SELF_SHARE = 0.1;
 
 struct columns source_columns(const struct callgraph *graph)
 {
-    struct units units = units_of(profile_metric(graph->profile, graph->metric));
+    struct units units = graph_units(graph);
     struct columns columns = {0};
 
     columns_add(&columns, "self", units.amount, "the cost of the line itself, with the code inlined there");
@@ -23,7 +23,7 @@ struct columns source_columns(const struct callgraph *graph)
 
 static struct cells place_cells(const struct callgraph *graph, const struct place *place)
 {
-    struct units units = units_of(profile_metric(graph->profile, graph->metric));
+    struct units units = graph_units(graph);
     struct cells cells = {0};
     int64_t calls = 0;
 

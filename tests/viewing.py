@@ -28,3 +28,22 @@ def write_small() -> Path:
 def write_hostile() -> Path:
     Path("hostile.folded").write_bytes(b"".join(b"main;%s 1\n" % name for name in HOSTILE_NAMES))
     return Path("hostile.folded")
+
+
+def write_recorded() -> Path:
+    """A callgrind file, which has two metrics, calls and lines but no stacks, and the source that it names."""
+    Path("work.c").write_text('int work(int n)\n{\n\treturn n * n; /* </script>\x1b[2J */\n}\n'
+                              "int main(void)\n{\n\treturn work(3);\n}\n")
+    Path("callgrind.out").write_text(
+        "# callgrind format\nversion: 1\ncmd: ./work <b>\npositions: line\nevents: Ir Dr\n\n"
+        f"fl={Path('work.c').resolve()}\nfn=main\n5 10 70\ncfn=work\ncalls=4 1\n7 90 30\n\nfn=work\n1 5 0\n3 85 30\n")
+    return Path("callgrind.out")
+
+
+def write_threads() -> Path:
+    """perf script text, in which the threads reader and writer have 3 samples and 1."""
+    def sample(thread: str, tid: int, top: str) -> str:
+        return f"{thread} 7/{tid} 1.0: 1000 cycles:\n\t10 {top} (/prog)\n\t20 start (/prog)\n\n"
+
+    Path("perf.txt").write_text(3 * sample("reader", 8, "load") + sample("writer", 9, "store"))
+    return Path("perf.txt")

@@ -2,6 +2,7 @@
 #include "cli/output.h"
 #include "profiler/formats/load.h"
 #include "report/diff/comparison.h"
+#include "report/html/html.h"
 #include "report/selection.h"
 
 #include <math.h>
@@ -12,8 +13,9 @@ enum { STATUS_REGRESSION = 3 };
 static const struct comparison_format formats[] = {
     {"text", comparison_write_text, .paged = true},
     {"json", comparison_write_json, .paged = false},
+    {"html", comparison_write_html, .paged = false},
 };
-#define FORMAT_NAMES "text|json"
+#define FORMAT_NAMES "text|json|html"
 
 struct settings {
     struct comparison comparison;

@@ -40,6 +40,16 @@ const char *comparison_change_word(enum diff_change change)
     return words[change];
 }
 
+struct figure comparison_verdict(const struct diff_row *row)
+{
+    double change = fabs(diff_self_change(row->figures));
+    struct figure word;
+
+    word.length = g_snprintf(word.text, sizeof word.text, "%s%s", comparison_change_word(row->change),
+                             change > 0 && change <= row->error ? "~" : "");
+    return word;
+}
+
 struct figure comparison_amount(const struct comparison *comparison, double amount)
 {
     if (comparison->diff->compares_calls)

@@ -34,6 +34,9 @@ bool comparison_is_regression(const struct comparison *comparison, const struct 
 /* "grew", "came" and so on. */
 const char *comparison_change_word(enum diff_change change);
 
+/* A row's word, with ~ after it if its self cost moved by no more than sampling error. */
+struct figure comparison_verdict(const struct diff_row *row);
+
 /* An amount as the comparison shows it, and a change of one, which has its sign. */
 struct figure comparison_amount(const struct comparison *comparison, double amount);
 struct figure comparison_change(const struct comparison *comparison, double change);

@@ -3,8 +3,6 @@
 #include "report/columns.h"
 #include "report/diff/comparison.h"
 
-#include <math.h>
-
 enum group { SELF, TOTAL, CALLS, GROUPS };
 enum cell { OLD, NEW, CHANGE, CELLS };
 enum { WORD_WIDTH = sizeof "shrank~", GROUP_GAP = 2 };
@@ -116,12 +114,9 @@ static void write_table(const struct comparison *comparison, FILE *out)
     write_row(&table, "", &heads, "name");
     for (uint32_t i = 0; i < comparison_row_count(comparison); i++) {
         const struct diff_row *changed = &comparison->diff->rows[i];
-        double change = fabs(diff_self_change(changed->figures));
-        g_autofree char *word = g_strconcat(comparison_change_word(changed->change),
-                                            change > 0 && change <= changed->error ? "~" : "", NULL);
         struct row row = row_of(comparison, changed->figures);
 
-        write_row(&table, word, &row, changed->short_name);
+        write_row(&table, comparison_verdict(changed).text, &row, changed->short_name);
     }
 }
 

@@ -151,7 +151,7 @@ static void draw_caption(const struct drawing *drawing)
 
 void dot_draw_calls(GString *dot, const struct callgraph *graph, const struct pruned *pruned)
 {
-    struct units units = units_of(profile_metric(graph->profile, graph->metric));
+    struct units units = graph_units(graph);
     g_autofree char *unit = dot_escape(g_str_equal(units.amount, "seconds") ? "s" : units.amount);
     struct drawing drawing = {dot, graph, pruned, units, unit};
 

@@ -103,21 +103,29 @@ static json_t *describe_procedure(const struct callgraph *graph, uint32_t index)
                      *place ? json_printable(place) : NULL);
 }
 
+/* A cycle is known by its number, which is in its name. */
 uint32_t document_procedure(struct document *document, const struct keyed_graph *keyed, uint32_t index)
 {
-    void *key = GUINT_TO_POINTER(keyed->key_of[index]);
-    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(document->procedure_of, key));
-    json_t *known_name = json_array_get(json_array_get(document->procedures, id), 0);
+    const struct graph_entry *entry = &keyed->graph->entries[index];
+    void *key = GUINT_TO_POINTER(entry->procedure ? keyed->key_of[index] : UINT32_MAX - entry->cycle);
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(document->procedure_of, key));
 
-    if (id == 0) {
-        id = json_array_size(document->procedures);
-        g_hash_table_insert(document->procedure_of, key, GUINT_TO_POINTER(id));
-        json_array_append_new(document->procedures, describe_procedure(keyed->graph, index));
-    } else if (strlen(keyed->graph->entries[index].short_name) > json_string_length(known_name)) {
-        /* This view has a namesake that the earlier ones lacked. */
-        json_array_set_new(document->procedures, id, describe_procedure(keyed->graph, index));
+    if (number) {
+        document_lengthen_name(document, number, entry->short_name);
+        return number;
     }
-    return id;
+    number = json_array_size(document->procedures);
+    g_hash_table_insert(document->procedure_of, key, GUINT_TO_POINTER(number));
+    json_array_append_new(document->procedures, describe_procedure(keyed->graph, index));
+    return number;
+}
+
+void document_lengthen_name(struct document *document, uint32_t number, const char *short_name)
+{
+    json_t *names = json_array_get(document->procedures, number);
+
+    if (strlen(short_name) > json_string_length(json_array_get(names, 0)))
+        json_array_set_new(names, 0, json_cut(short_name));
 }
 
 uint32_t document_text(struct document *document, const char *text)

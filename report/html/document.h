@@ -13,6 +13,9 @@ struct document *document_begin(FILE *out, const char *title);
 /* The number by which the page knows an entry in every view. Its names go into the page with it. */
 uint32_t document_procedure(struct document *document, const struct keyed_graph *keyed, uint32_t index);
 
+/* Keeps the longer of two short names, which tells it from more namesakes. */
+void document_lengthen_name(struct document *document, uint32_t number, const char *short_name);
+
 /* The number of a line of source, which is kept once for all views. */
 uint32_t document_text(struct document *document, const char *text);
 

@@ -1,11 +1,11 @@
-/* A view's flat profile and call graph. An arc is kept once, for the entries at both of its ends. */
+/* A view's call-graph entries. An arc is kept once, for the entries at both of its ends. */
 #include "profiler/ordering.h"
 #include "report/html/view.h"
 
 struct tables {
     const struct view_input *input;
     const struct callgraph *graph;
-    struct columns flat_columns, entry_columns;
+    struct columns columns;
     bool *kept;           /* by entry */
     GHashTable *heaviest; /* the arcs that there is room for */
     GHashTable *place_of; /* the arcs that are in `arcs` so far, with their places plus one */
@@ -52,25 +52,39 @@ static json_int_t procedure_number(const struct tables *tables, uint32_t index)
     return document_procedure(tables->input->document, tables->input->shown, index);
 }
 
-static json_t *json_of_cells(const struct tables *tables, const struct row *row, json_t *array)
+static json_t *add_row_cells(const struct tables *tables, const struct row *row, json_t *array)
 {
+    const struct view_input *input = tables->input;
     struct cells cells = row_cells(tables->graph, row);
 
-    return json_add_cells(array, &cells,
-                          (row->kind == ROW_FLAT ? tables->flat_columns : tables->entry_columns).count);
+    if (input->baseline)
+        cells.at[tables->columns.count - 1] =
+            view_change(input, baseline_row_change(input->baseline, input->shown, row));
+    return json_add_cells(array, &cells, tables->columns.count);
+}
+
+/* In a comparison, the part of the owner's change that is this relative's. */
+static json_t *relative_heat(const struct tables *tables, const struct row *row, uint32_t owner)
+{
+    const struct view_input *input = tables->input;
+    struct row own = {.kind = ROW_OWN, .entry = owner};
+
+    if (!input->baseline)
+        return json_heat(row_heat(tables->graph, row, owner));
+    return json_heat(signed_part_of(baseline_row_change(input->baseline, input->shown, row),
+                                    baseline_row_change(input->baseline, input->shown, &own)));
 }
 
 /* A cycle's member is shown as if it were a child. */
 static size_t add_arc(struct tables *tables, const struct row *row, uint32_t owner)
 {
     uint32_t caller = row->arc ? row->arc->caller : owner, callee = row->arc ? row->arc->callee : row->entry;
-    json_int_t caller_number = procedure_number(tables, caller),
-               callee_number = procedure_number(tables, callee);
-    json_t *arc =
-        json_pack("[IIoo]", caller_number, callee_number, json_heat(row_heat(tables->graph, row, callee)),
-                  json_heat(row_heat(tables->graph, row, caller)));
+    json_int_t caller_number = procedure_number(tables, caller);
+    json_int_t callee_number = procedure_number(tables, callee);
+    json_t *arc = json_pack("[IIoo]", caller_number, callee_number, relative_heat(tables, row, callee),
+                            relative_heat(tables, row, caller));
 
-    json_array_append_new(tables->arcs, json_of_cells(tables, row, arc));
+    json_array_append_new(tables->arcs, add_row_cells(tables, row, arc));
     if (row->arc)
         g_hash_table_insert(tables->place_of, (void *)row->arc,
                             GSIZE_TO_POINTER(json_array_size(tables->arcs)));
@@ -98,22 +112,17 @@ static uint32_t add_relatives(struct tables *tables, const GArray *rows, uint32_
     return omitted;
 }
 
-/* `flat` is NULL for a cycle as a whole. */
-static void add_entry(struct tables *tables, uint32_t index, const struct row *flat)
+static void add_entry(struct tables *tables, uint32_t index)
 {
-    const struct callgraph *graph = tables->graph;
-    g_autoptr(GArray) rows = entry_rows(graph, index);
+    g_autoptr(GArray) rows = entry_rows(tables->graph, index);
     json_int_t number = procedure_number(tables, index);
+    json_t *cells = add_row_cells(tables, &(struct row){.kind = ROW_OWN, .entry = index}, json_array());
     json_t *parents = json_array(), *children = json_array();
-    uint32_t omitted = add_relatives(tables, rows, index, parents, children);
+    json_int_t omitted = add_relatives(tables, rows, index, parents, children);
 
-    json_array_append_new(
-        tables->entries,
-        json_pack("[Isoooooi]", number, figure_mark(graph, index).text,
-                  json_heat(flat ? row_heat(graph, flat, index) : 0),
-                  flat ? json_of_cells(tables, flat, json_array()) : json_null(),
-                  json_of_cells(tables, &(struct row){.kind = ROW_OWN, .entry = index}, json_array()),
-                  parents, children, (int)omitted));
+    json_array_append_new(tables->entries,
+                          json_pack("[IsoooI]", number, figure_mark(tables->graph, index).text, cells,
+                                    parents, children, omitted));
 }
 
 static void note_omissions(const struct tables *tables, json_t *omissions)
@@ -138,28 +147,19 @@ static void note_omissions(const struct tables *tables, json_t *omissions)
 void view_add_entries(json_t *view, const struct view_input *input, const GArray *ranked)
 {
     const struct callgraph *graph = input->shown->graph;
-    g_autoptr(GArray) flat = flat_rows(graph);
-    g_autofree bool *kept = g_new0(bool, graph->entry_count + 1UL);
+    g_autofree bool *kept = view_mark_entries(input, ranked);
     g_autoptr(GHashTable) heaviest = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) place_of = g_hash_table_new(NULL, NULL);
-    struct tables tables = {input,    graph,    flat_columns(graph), entry_columns(graph), kept,
-                            heaviest, place_of, json_array(),        json_array()};
+    struct tables tables = {input,    graph,    entry_columns(graph), kept,
+                            heaviest, place_of, json_array(),         json_array()};
 
-    for (guint i = 0; i < ranked->len; i++)
-        kept[g_array_index(ranked, uint32_t, i)] = true;
+    if (input->baseline)
+        columns_add(&tables.columns, "total", "change", "how self plus descendants changed from old to new");
     choose_arcs(&tables, ranked);
-    for (guint i = 0; i < flat->len; i++) {
-        const struct row *row = &g_array_index(flat, struct row, i);
-
-        if (kept[row->entry])
-            add_entry(&tables, row->entry, row);
-    }
-    for (uint32_t cycle = 1; cycle <= graph->cycle_count; cycle++)
-        if (kept[graph->cycles[cycle]])
-            add_entry(&tables, graph->cycles[cycle], NULL);
+    for (guint i = 0; i < ranked->len; i++)
+        add_entry(&tables, g_array_index(ranked, uint32_t, i));
     note_omissions(&tables, json_object_get(view, "omissions"));
-    json_object_set_new(view, "flatColumns", json_of_columns(&tables.flat_columns));
-    json_object_set_new(view, "entryColumns", json_of_columns(&tables.entry_columns));
+    json_object_set_new(view, "entryColumns", json_of_columns(&tables.columns));
     json_object_set_new(view, "entries", tables.entries);
     json_object_set_new(view, "arcs", tables.arcs);
 }

@@ -3,6 +3,7 @@
 #include "profiler/filter.h"
 #include "report/html/threads.h"
 #include "report/html/view.h"
+#include "report/trust.h"
 
 enum { MOST_METRICS = 32 };
 
@@ -44,6 +45,38 @@ static uint32_t *key_by_procedure(const struct callgraph *graph)
     return key_of;
 }
 
+static void set_trust(json_t *view, const struct callgraph *graph)
+{
+    g_autoptr(GPtrArray) lines = trust_lines(graph);
+    g_autoptr(GPtrArray) warnings = trust_warnings(graph);
+
+    for (guint i = 0; i < lines->len; i++)
+        json_add_line(json_object_get(view, i < lines->len - warnings->len ? "trust" : "warnings"), "%s",
+                      (char *)lines->pdata[i]);
+}
+
+static void set_flat(json_t *view, const struct view_input *input, const GArray *ranked)
+{
+    const struct callgraph *graph = input->shown->graph;
+    struct columns columns = flat_columns(graph);
+    g_autoptr(GArray) rows = flat_rows(graph);
+    g_autofree bool *kept = view_mark_entries(input, ranked);
+    json_t *flat = json_array();
+
+    for (guint i = 0; i < rows->len; i++) {
+        const struct row *row = &g_array_index(rows, struct row, i);
+
+        if (!kept[row->entry])
+            continue;
+        json_int_t number = document_procedure(input->document, input->shown, row->entry);
+        json_t *heat = json_heat(self_heat(graph, &graph->entries[row->entry]));
+        struct cells cells = row_cells(graph, row);
+        json_array_append_new(flat, json_add_cells(json_pack("[Io]", number, heat), &cells, columns.count));
+    }
+    json_object_set_new(view, "flatColumns", json_of_columns(&columns));
+    json_object_set_new(view, "flat", flat);
+}
+
 static void note_omitted_choices(const struct writer *writer, json_t *omissions)
 {
     guint omitted_metrics = writer->report->profile->metrics->len - writer->metrics->len;
@@ -58,7 +91,6 @@ static void note_omitted_choices(const struct writer *writer, json_t *omissions)
 static void write_scope(const struct writer *writer, const struct profile *profile, guint scope)
 {
     g_autoptr(LineCosts) line_costs = line_costs_new(profile);
-    uint32_t top = writer->report->layout.top;
 
     for (guint i = 0; i < writer->metrics->len; i++) {
         g_autoptr(Callgraph) graph = callgraph_build(profile, g_array_index(writer->metrics, metric_id, i));
@@ -66,13 +98,14 @@ static void write_scope(const struct writer *writer, const struct profile *profi
         double share = share_among(i, writer->metrics->len) * share_among(scope, writer->threads->len + 1);
         struct view_input input = {.document = writer->document,
                                    .shown = &(struct keyed_graph){graph, key_of},
-                                   .limits = view_limits_share(share),
+                                   .limits = view_limits(share, writer->report->layout.top),
                                    .line_costs = line_costs,
                                    .files = writer->report->files};
+        g_autoptr(GArray) ranked = view_rank_entries(&input, NULL);
+        json_t *view = view_new(&input, ranked);
 
-        if (top)
-            input.limits.entries = MIN(top, input.limits.entries);
-        json_t *view = view_to_json(&input);
+        set_trust(view, graph);
+        set_flat(view, &input, ranked);
         note_omitted_choices(writer, json_object_get(view, "omissions"));
         document_add_view(writer->document, i, scope, view);
     }

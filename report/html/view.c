@@ -1,15 +1,15 @@
 #include "report/html/view.h"
 
-#include "report/trust.h"
+#include <math.h>
 
 static const struct view_limits PAGE_LIMITS = {
     .entries = 21000, .arcs = 60000, .boxes = 14000, .source_rows = 40000};
 static const struct view_limits LEAST_LIMITS = {.entries = 20, .arcs = 40, .boxes = 60, .source_rows = 0};
 
-struct view_limits view_limits_share(double share)
+struct view_limits view_limits(double share, uint32_t top)
 {
     return (struct view_limits){
-        .entries = MAX(LEAST_LIMITS.entries, share * PAGE_LIMITS.entries),
+        .entries = MIN(top ? top : UINT32_MAX, MAX(LEAST_LIMITS.entries, share * PAGE_LIMITS.entries)),
         .arcs = MAX(LEAST_LIMITS.arcs, share * PAGE_LIMITS.arcs),
         .boxes = MAX(LEAST_LIMITS.boxes, share * PAGE_LIMITS.boxes),
         .source_rows = MAX(LEAST_LIMITS.source_rows, share * PAGE_LIMITS.source_rows),
@@ -43,12 +43,16 @@ static void rank(GArray *ranked, bool *seen, uint32_t index, uint32_t limit)
     seen[index] = true;
 }
 
-/* By turns the next by self cost and the next by total cost. */
-static GArray *rank_entries(const struct callgraph *graph, uint32_t limit)
+GArray *view_rank_entries(const struct view_input *input, const GArray *foremost)
 {
+    const struct callgraph *graph = input->shown->graph;
+    uint32_t limit = input->limits.entries;
     GArray *ranked = g_array_new(false, false, sizeof(uint32_t));
     g_autofree bool *seen = g_new0(bool, graph->entry_count + 1UL);
 
+    for (guint i = 0; foremost && i < foremost->len; i++)
+        rank(ranked, seen, g_array_index(foremost, uint32_t, i), limit);
+    /* By turns the next by self cost and the next by total cost. */
     for (uint32_t i = 0; i < graph->entry_count && ranked->len < limit; i++) {
         if (i < graph->flat_count)
             rank(ranked, seen, graph->flat[i], limit);
@@ -57,28 +61,37 @@ static GArray *rank_entries(const struct callgraph *graph, uint32_t limit)
     return ranked;
 }
 
-static void add_trust(json_t *view, const struct callgraph *graph)
+bool *view_mark_entries(const struct view_input *input, const GArray *ranked)
 {
-    g_autoptr(GPtrArray) lines = trust_lines(graph);
-    g_autoptr(GPtrArray) warnings = trust_warnings(graph);
+    bool *marked = g_new0(bool, input->shown->graph->entry_count + 1UL);
 
-    for (guint i = 0; i < lines->len; i++)
-        json_add_line(json_object_get(view, i < lines->len - warnings->len ? "trust" : "warnings"), "%s",
-                      (char *)lines->pdata[i]);
+    for (guint i = 0; i < ranked->len; i++)
+        marked[g_array_index(ranked, uint32_t, i)] = true;
+    return marked;
 }
 
-json_t *view_to_json(const struct view_input *input)
+json_t *view_new(const struct view_input *input, const GArray *ranked)
 {
     const struct callgraph *graph = input->shown->graph;
-    struct units units = units_of(profile_metric(graph->profile, graph->metric));
-    g_autoptr(GArray) ranked = rank_entries(graph, input->limits.entries);
+    struct units units = graph_units(graph);
     json_t *view =
         json_pack("{s:s, s:s, s:[], s:[], s:[]}", "total", figure_amount(&units, graph->total).text, "unit",
                   units.amount, "trust", "warnings", "omissions");
 
-    add_trust(view, graph);
     view_add_entries(view, input, ranked);
     view_add_flames(view, input);
     view_add_sources(view, input, ranked);
     return view;
+}
+
+double signed_part_of(double change, double largest)
+{
+    return isnan(change) || isnan(largest) ? 0 : copysign(part_of(fabs(change), fabs(largest)), change);
+}
+
+struct figure view_change(const struct view_input *input, double change)
+{
+    struct units units = graph_units(input->shown->graph);
+
+    return isnan(change) ? (struct figure){0} : figure_signed(figure_amount(&units, fabs(change)), change);
 }

@@ -1,8 +1,8 @@
 /* One metric in one scope, as the data that the page shows. */
 #pragma once
 
+#include "report/html/baseline.h"
 #include "report/html/document.h"
-#include "report/rows.h"
 #include "report/source/listing.h"
 
 /* How much of a profile goes into one view. */
@@ -10,25 +10,37 @@ struct view_limits {
     uint32_t entries, arcs, boxes, source_rows;
 };
 
-/* A part of what keeps a page under 10 MB. */
-struct view_limits view_limits_share(double share);
+/* A share of what keeps a page under 10 MB, with at most `top` entries unless that is 0. */
+struct view_limits view_limits(double share, uint32_t top);
 
 struct view_input {
     struct document *document;
     const struct keyed_graph *shown;
+    const struct baseline *baseline; /* NULL unless costs are compared */
     struct view_limits limits;
     const struct line_costs *line_costs;
     struct source_files *files;
 };
 
-json_t *view_to_json(const struct view_input *input);
+/* A new array of the entries to keep, the most worth seeing first. Those in `foremost`, if any, lead. */
+GArray *view_rank_entries(const struct view_input *input, const GArray *foremost);
 
-/* The parts of a view. Each sets its members of `view`, and adds to its "omissions". */
+/* Whether each entry is among them, in a new array. */
+bool *view_mark_entries(const struct view_input *input, const GArray *ranked);
 
-/* `ranked` has the entries that the view keeps, the most worth seeing first. */
+/* All but "flat" and "flatColumns", and with "trust" and "warnings" still empty. */
+json_t *view_new(const struct view_input *input, const GArray *ranked);
+
+/* Its parts. Each sets its members of `view`, and adds to its "omissions". */
 void view_add_entries(json_t *view, const struct view_input *input, const GArray *ranked);
 void view_add_sources(json_t *view, const struct view_input *input, const GArray *ranked);
 void view_add_flames(json_t *view, const struct view_input *input);
+
+/* From -1 to 1: a change against the size of the largest. */
+double signed_part_of(double change, double largest);
+
+/* A change of an amount, with its sign; blank for NAN. */
+struct figure view_change(const struct view_input *input, double change);
 
 json_t *json_of_columns(const struct columns *columns);
 

@@ -20,7 +20,8 @@
  * @property {string[]} omissions what was pruned to keep the page small
  * @property {Column[]} flatColumns
  * @property {Column[]} entryColumns
- * @property {Entry[]} entries in the flat profile's order
+ * @property {FlatRow[]} flat
+ * @property {Entry[]} entries
  * @property {Arc[]} arcs
  * @property {string} flameNote
  * @property {Box[]} flame callers first
@@ -29,9 +30,11 @@
  * @property {Record<number, SourceRow[] | undefined>} sources by procedure
  *
  * A heat is 0 to 100, or in a comparison -100 (better) to 100 (worse).
- * An entry's flat cells are null for a cycle as a whole. Its parents and children index the arcs.
- * @typedef {[procedure: number, mark: string, heat: number, flat: string[] | null, cells: string[],
- *            parents: number[], children: number[], omitted: number]} Entry
+ * @typedef {[procedure: number, heat: number, ...cells: string[]]} FlatRow
+ *
+ * An entry's parents and children index the arcs.
+ * @typedef {[procedure: number, mark: string, cells: string[], parents: number[], children: number[],
+ *            omitted: number]} Entry
  * @typedef {[caller: number, callee: number, heatAsParent: number, heatAsChild: number, ...cells: string[]]} Arc
  *
  * Boxes come in preorder, and a share is a part of the root. Procedure 0 is the root, or what was pruned.
@@ -46,7 +49,7 @@
 /** @type {Page} */
 const page = JSON.parse(byId("page").textContent || "");
 
-/** @typedef {View & {entryOf: Map<number, Entry>}} LoadedView */
+/** @typedef {View & {entryOf: Map<number, Entry>, heatOf: Map<number, number>}} LoadedView */
 /** @type {Map<string, LoadedView>} */
 const loadedViews = new Map();
 
@@ -60,7 +63,11 @@ function viewAt(place) {
     if (!view) {
         /** @type {View} */
         const parsed = JSON.parse(byId(id).textContent || "");
-        view = {...parsed, entryOf: new Map(parsed.entries.map(entry => [entry[0], entry]))};
+        view = {
+            ...parsed,
+            entryOf: new Map(parsed.entries.map(entry => [entry[0], entry])),
+            heatOf: new Map(parsed.flat.map(([procedure, heat]) => [procedure, heat])),
+        };
         loadedViews.set(id, view);
     }
     return view;
@@ -82,5 +89,5 @@ function fullNameOf(procedure) {
  * @param {Place} place
  */
 function selectedProcedure(view, place) {
-    return place.procedure || (view.entries.length > 0 ? view.entries[0][0] : 0);
+    return place.procedure || (view.flat.length > 0 ? view.flat[0][0] : 0);
 }

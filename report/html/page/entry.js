@@ -25,7 +25,7 @@ function relativeRows(view, place, arcs, side) {
  * @param {Place} place
  * @param {Entry} entry
  */
-function entryTable(view, place, [procedure, mark, , , cells, parents, children]) {
+function entryTable(view, place, [procedure, mark, cells, parents, children]) {
     const heads = element("tr", "", element("td", ""), ...view.entryColumns.map(columnHead), element("th", "", "name"));
     const name = element("td", "name", nameOf(procedure), " ", element("span", "mark", mark));
     const own = element("tr", "selected", element("td", "role"), ...figureCells(cells), name);
@@ -39,8 +39,8 @@ function entryTable(view, place, [procedure, mark, , , cells, parents, children]
  */
 function entryNote(view, entry) {
     if (!entry)
-        return "It has no cost and no calls here, or was too light to keep.";
-    const [procedure, , , , , parents, , omitted] = entry;
+        return "It has no cost and no calls with the switches as they are, or was too light to keep.";
+    const [procedure, , , parents, , omitted] = entry;
     const spontaneous = parents.every(arc => view.arcs[arc][0] === procedure);
     return (spontaneous ? "It has no parent: it is spontaneous. " : "") +
         (omitted > 0 ? `Lighter rows pruned from this entry: ${omitted}.` : "");

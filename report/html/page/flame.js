@@ -39,6 +39,23 @@ function flameBox(node, zoomed, pixels) {
 }
 
 /**
+ * One grey box for the children that are too narrow to draw, whose gap would pass for self cost.
+ * @param {FlameNode} node
+ * @param {FlameNode} zoomed
+ * @param {number} pixels
+ */
+function narrowRemainder(node, zoomed, pixels) {
+    const first = node.children.findIndex(child => !flameBoxes.has(child));
+    if (first < 0 || node.depth < zoomed.depth)
+        return [];
+    const share = node.children.slice(first).reduce((sum, child) => sum + child.share, 0);
+    const box = flameBox({...node.children[first], procedure: 0, share}, zoomed, pixels);
+    box.textContent = "";
+    box.title = "Too narrow to draw; zoom in on the box above";
+    return [box];
+}
+
+/**
  * The zoomed node's callers, and all below it that is wide enough to see.
  * @param {FlameNode} zoomed
  * @param {number} pixels
@@ -59,24 +76,27 @@ function visibleFlameNodes(zoomed, pixels) {
 function showFlame(view, place, matches) {
     const root = flameTree(place.inverted ? view.inverted : view.flame);
     const zoomed = flameNodeAt(root, place.zoom);
+    document.body.classList.toggle("tall", place.tall);
     const pixels = Math.max(flameCanvas.clientWidth, 1);
     const nodes = root.share > 0 ? visibleFlameNodes(zoomed, pixels) : [];
+    const selected = selectedProcedure(view, place);
     flameBoxes.clear();
     for (const node of nodes) {
         const box = flameBox(node, zoomed, pixels);
-        const entry = view.entryOf.get(node.procedure);
-        setHeat(box, node.heat !== undefined ? node.heat : entry ? entry[2] : 0);
+        setHeat(box, node.heat !== undefined ? node.heat : view.heatOf.get(node.procedure) || 0);
         box.classList.toggle("match", Boolean(matches && matches.has(node.procedure)));
-        box.classList.toggle("selected", place.procedure > 0 && node.procedure === place.procedure);
+        box.classList.toggle("selected", node.procedure === selected);
         flameBoxes.set(node, box);
     }
-    fill(flameCanvas, [...flameBoxes.values()]);
-    flameCanvas.style.setProperty("--rows", String(nodes.length > 0 ? nodes[nodes.length - 1].depth + 1 : 0));
+    fill(flameCanvas, [...nodes.flatMap(node => narrowRemainder(node, zoomed, pixels)), ...flameBoxes.values()]);
+    const rows = nodes.reduce((most, node) => Math.max(most, node.depth + (node.children.length > 0 ? 2 : 1)), 0);
+    flameCanvas.style.setProperty("--rows", String(rows));
     flameCanvas.classList.toggle("searching", Boolean(matches));
     byId("flame-note").textContent = view.flameNote;
     byId("matched").textContent =
         matches ? `Matching boxes cover ${(100 * matchedWidth(root, matches)).toFixed(1)}%` : "";
     byId("invert").setAttribute("aria-pressed", String(place.inverted));
     byId("unzoom").toggleAttribute("disabled", zoomed === root);
-    resetFlameCursor(zoomed);
+    byId("enlarge").setAttribute("aria-pressed", String(place.tall));
+    resetFlameCursor(zoomed, selected);
 }

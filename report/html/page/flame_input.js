@@ -4,7 +4,7 @@
 let flameCursor;
 
 /** @type {FlameNode | undefined} */
-let lastZoomed;
+let lastRevealed;
 
 /**
  * @param {FlameNode | undefined} node
@@ -24,16 +24,23 @@ function moveFlameCursor(node, reveal) {
 }
 
 /**
- * After a redraw. A new zoom is scrolled near the top, to leave room for what it calls.
+ * After a redraw, the cursor goes to the widest box of the selected procedure, or else to the zoomed box.
+ * A new zoom is scrolled near the top, to leave room for what it calls; a new selection just into sight.
  * @param {FlameNode} zoomed
+ * @param {number} selected
  */
-function resetFlameCursor(zoomed) {
-    const box = flameBoxes.get(zoomed);
+function resetFlameCursor(zoomed, selected) {
+    const own = [...flameBoxes.keys()].filter(node => node.procedure === selected && node.depth >= zoomed.depth);
+    const widest = own.reduce((best, node) => node.share > best.share ? node : best, own[0]) || zoomed;
+    const box = flameBoxes.get(widest);
+    const scroller = byId("flame-scroller");
     byId("flame-status").textContent = "Nothing was measured here.";
-    moveFlameCursor(zoomed, false);
-    if (box && zoomed !== lastZoomed)
-        byId("flame-scroller").scrollTop = box.offsetTop - 4 * box.offsetHeight;
-    lastZoomed = zoomed;
+    moveFlameCursor(widest, false);
+    if (box && widest !== lastRevealed) {
+        const margin = 4 * box.offsetHeight;
+        scroller.scrollTop = box.offsetTop - (widest === zoomed ? margin : scroller.clientHeight - margin);
+    }
+    lastRevealed = widest;
 }
 
 /** @param {FlameNode | undefined} node */
@@ -82,5 +89,6 @@ function startFlame() {
         }
     });
     byId("invert").addEventListener("click", () => go({inverted: !currentPlace().inverted, zoom: []}));
+    byId("enlarge").addEventListener("click", () => go({tall: !currentPlace().tall}));
     byId("unzoom").addEventListener("click", () => go({zoom: []}));
 }

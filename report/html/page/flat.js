@@ -8,23 +8,23 @@ let flatRowLimit = FLAT_ROWS_AT_A_TIME;
  * Figures sort largest first and names in order. Unknown figures come last either way.
  * @param {LoadedView} view
  * @param {Place} place
- * @param {Entry[]} entries
+ * @param {FlatRow[]} rows
  */
-function sortFlat(view, place, entries) {
+function sortFlat(view, place, rows) {
+    const compare = new Intl.Collator("en").compare;
     const direction = place.reversed ? -1 : 1;
-    if (place.sort === NAME_COLUMN) {
-        const compare = new Intl.Collator("en").compare;
-        return entries.sort((a, b) => direction * compare(nameOf(a[0]), nameOf(b[0])));
-    }
+    if (place.sort === NAME_COLUMN)
+        return rows.sort((a, b) => direction * compare(nameOf(a[0]), nameOf(b[0])));
     const column = view.flatColumns.findIndex(([title]) => title === place.sort);
     if (column < 0)
-        return entries;
-    /** @param {Entry} entry */
-    const rank = entry => {
-        const figure = parseFloat((entry[3] || [])[column]);
+        return rows;
+    /** @param {FlatRow} row */
+    const rank = ([, , ...cells]) => {
+        const figure = parseFloat(cells[column]);
         return Number.isNaN(figure) ? -Number.MAX_VALUE : direction * figure;
     };
-    return entries.sort((a, b) => rank(b) - rank(a));
+    return rows.sort((a, b) =>
+        rank(b) - rank(a) || direction * compare(String(a[column + 2]), String(b[column + 2])));
 }
 
 /**
@@ -50,11 +50,11 @@ function sortingHead(place, column, position) {
 /**
  * @param {LoadedView} view
  * @param {Place} place
- * @param {Entry} entry
+ * @param {FlatRow} row
  */
-function flatRow(view, place, [procedure, , heat, cells]) {
+function flatRow(view, place, [procedure, heat, ...cells]) {
     const selected = procedure === selectedProcedure(view, place);
-    return element("tr", selected ? "selected" : "", ...figureCells(cells || []),
+    return element("tr", selected ? "selected" : "", ...figureCells(cells),
         procedureCell(view, place, procedure, heat));
 }
 
@@ -75,18 +75,18 @@ function leaveOneTabStop(body) {
  * @param {Set<number> | null} matches
  */
 function showFlat(view, place, matches) {
-    const entries = view.entries.filter(entry => entry[3] && (!matches || matches.has(entry[0])));
-    const shown = sortFlat(view, place, entries).slice(0, flatRowLimit);
+    const rows = view.flat.filter(([procedure]) => !matches || matches.has(procedure));
+    const shown = sortFlat(view, place, rows).slice(0, flatRowLimit);
     /** @type {Column[]} */
     const columns = [...view.flatColumns, [NAME_COLUMN, "the procedure, and its index in the text report"]];
     const heads = element("tr", "", ...columns.map((column, i) => sortingHead(place, column, i)));
     const body = element("tbody", "");
-    fill(body, shown.map(entry => flatRow(view, place, entry)));
+    fill(body, shown.map(row => flatRow(view, place, row)));
     leaveOneTabStop(body);
     keepingFocus(byId("flat"), () => fill(byId("flat"), [element("thead", "", heads), body]));
-    byId("flat-count").textContent = `${shown.length < entries.length ? `${shown.length} of ` : ""}` +
-        `${entries.length} ${matches ? "matching " : ""}procedure${entries.length === 1 ? "" : "s"}`;
-    byId("more").hidden = shown.length === entries.length;
+    byId("flat-count").textContent = `${shown.length < rows.length ? `${shown.length} of ` : ""}` +
+        `${rows.length} ${matches ? "matching " : ""}procedure${rows.length === 1 ? "" : "s"}`;
+    byId("more").hidden = shown.length === rows.length;
 }
 
 function startFlat() {

@@ -40,5 +40,7 @@ function startHeader() {
     scopeSwitch.addEventListener("change", () => go({scope: scopeSwitch.selectedIndex}));
     byId("theme").addEventListener("click", toggleTheme);
     byId("legend").textContent = page.compares ? "Red grew, blue shrank." : "Redder procedures cost more themselves.";
+    if (page.compares)
+        byId("flat-title").textContent = "Changes";
     document.body.classList.toggle("compares", page.compares);
 }

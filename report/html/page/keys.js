@@ -9,6 +9,7 @@ const shortcuts = [
     ["p", "go to the flat profile; Up and Down move and Enter selects", () => focusLinkIn("flat")],
     ["c", "go to the parents and children", () => focusLinkIn("entry")],
     ["i", "invert the flame graph", () => byId("invert").click()],
+    ["h", "show the flame graph at its full height", () => byId("enlarge").click()],
     ["m", "next metric", place => go({metric: (place.metric + 1) % page.metrics.length})],
     ["t", `next ${page.scopeLabel.toLowerCase()}`, place => go({scope: (place.scope + 1) % page.scopes.length})],
     ["d", "dark or light", toggleTheme],

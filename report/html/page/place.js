@@ -7,6 +7,7 @@
  * @property {number} procedure the selected one, or 0
  * @property {number[]} zoom the procedures from the flame graph's root to the box that fills it
  * @property {boolean} inverted
+ * @property {boolean} tall whether the flame graph shows all its rows at once
  * @property {string} search
  * @property {string} sort the title of a column of the flat profile, or ""
  * @property {boolean} reversed
@@ -22,6 +23,7 @@ function currentPlace() {
         procedure: page.procedures[procedure] ? procedure : 0,
         zoom: (query.get("zoom") || "").split(".").filter(Boolean).map(Number),
         inverted: query.has("inverted"),
+        tall: query.has("tall"),
         search: query.get("search") || "",
         sort: query.get("sort") || "",
         reversed: query.has("reversed"),
@@ -36,6 +38,7 @@ function addressOf(place) {
         procedure: place.procedure,
         zoom: place.zoom.join("."),
         inverted: Number(place.inverted),
+        tall: Number(place.tall),
         search: place.search,
         sort: place.sort,
         reversed: Number(place.reversed),
