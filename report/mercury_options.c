@@ -1,6 +1,7 @@
 #include "report/mercury_options.h"
 
 #include "profiler/formats/load.h"
+#include "profiler/formats/mercury/folder.h"
 #include "profiler/formats/mercury/snapshots.h"
 
 /* Each switch is two rows, NAME and no-NAME, so an even index turns it on and an odd one off. */
@@ -147,7 +148,7 @@ static char *snapshots_path(const struct mercury_settings *settings, char *const
     if (settings->snapshots_file)
         return g_strdup(settings->snapshots_file);
     if (count == 1 && g_file_test(paths[0], G_FILE_TEST_IS_DIR))
-        return g_build_filename(paths[0], MERCURY_SNAPSHOTS, NULL);
+        return mercury_path(paths[0], MERCURY_SNAPSHOTS);
     if (!are_static_graphs(paths, count))
         return count == 1 && settings->recorded_sizes ? g_strdup(paths[0]) : NULL;
     bool has_mercury_run = g_file_test(MERCURY_SNAPSHOTS, G_FILE_TEST_EXISTS) || mercury_has_files(NULL);

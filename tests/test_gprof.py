@@ -62,6 +62,13 @@ def test_gmon_in_every_word_size_and_byte_order(bits, order):
     assert report.warnings == ""
 
 
+def test_several_gmon_files_are_summed():
+    write_elf("program", 64, "<")
+    Path("gmon.out").write_bytes(gmon())
+    report = Report("program", "gmon.out", "gmon.out")
+    assert (report.total, report["right"]["calls"]) == (2, 8)
+
+
 @pytest.mark.parametrize("data, message", [
     (gmon()[:10], "header is cut short"),
     (gmon()[:-3], "is cut short"),

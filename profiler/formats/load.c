@@ -2,6 +2,7 @@
 
 #include "profiler/formats/format.h"
 #include "profiler/formats/mercury/files.h"
+#include "profiler/formats/mercury/folder.h"
 #include "profiler/merge.h"
 
 #include <elf.h>
@@ -46,7 +47,7 @@ static struct profile *load_mercury_run(struct path_list *paths, GError **error)
     g_autofree char *folder = g_path_get_dirname(path);
     struct profile *profile = mercury_load(&(struct mercury_files){.folder = folder}, error);
 
-    paths->next += mercury_count_files_of_run(paths->next, paths->end - paths->next);
+    paths->next += mercury_paths_of_run(paths->next, paths->end - paths->next);
     if (profile)
         mercury_prefer_file(profile, path);
     return profile;

@@ -10,6 +10,9 @@ enum section { OUTSIDE, PROVENANCE, FLAT_PROFILE, CALL_GRAPH, LISTING };
 
 #define NO_ENTRY UINT32_MAX
 
+/* Far above any real report, and low enough that a compression bomb is refused within a gigabyte. */
+enum { MOST_PROCEDURES = 1500 * 1000, MOST_ARC_ROWS = 12 * 1000 * 1000 };
+
 struct scanner {
     struct input *input;
     struct profile *profile;
@@ -289,7 +292,19 @@ static struct span with_plain_spaces(struct span line, GString *buffer)
     return (struct span){buffer->str, buffer->str + buffer->len};
 }
 
-static bool read_archive(struct input *input, struct profile *profile, GError **error G_GNUC_UNUSED)
+static bool within_limits(const struct scanner *scanner, GError **error)
+{
+    const struct printed_report *report = &scanner->report;
+
+    if (MAX(report->entries->len, MAX(report->loose_rows->len, scanner->parents->len)) > MOST_PROCEDURES)
+        return input_fail(scanner->input, error, "too large: it has more than %d procedures",
+                          MOST_PROCEDURES);
+    return report->arcs->len <= MOST_ARC_ROWS ||
+           input_fail(scanner->input, error, "too large: it has more than %d parents and children",
+                      MOST_ARC_ROWS);
+}
+
+static bool read_archive(struct input *input, struct profile *profile, GError **error)
 {
     g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct printed_entry));
     g_autoptr(GArray) arcs = g_array_new(false, false, sizeof(struct printed_arc));
@@ -308,8 +323,11 @@ static bool read_archive(struct input *input, struct profile *profile, GError **
     g_autoptr(GString) buffer = g_string_new(NULL);
     struct span line;
 
-    while (!scanner.at_next_report && input_line(input, &line))
+    while (!scanner.at_next_report && input_line(input, &line)) {
         take_line(&scanner, span_trim(with_plain_spaces(line, buffer)));
+        if (!within_limits(&scanner, error))
+            return false;
+    }
     if (scanner.at_next_report)
         profile_warn(profile, "", "%s:%" PRIu64 ": another report begins here; only the first is read",
                      input_name(input), input_line_number(input));

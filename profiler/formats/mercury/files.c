@@ -1,6 +1,7 @@
 #include "profiler/formats/mercury/files.h"
 
 #include "profiler/formats/format.h"
+#include "profiler/formats/mercury/folder.h"
 #include "profiler/formats/mercury/names.h"
 #include "profiler/formats/reading.h"
 #include "profiler/metric.h"
@@ -9,13 +10,7 @@
 
 #define PRODUCER "Mercury's Prof.* files"
 
-static const struct count_file {
-    const char *name, *metric, *unit;
-} count_files[] = {
-    {"Prof.Counts", METRIC_CPU_TIME, "seconds"},
-    {"Prof.MemoryWords", METRIC_WORDS, "words"},
-    {"Prof.MemoryCells", METRIC_CELLS, "cells"},
-};
+enum { MOST_DECLARATIONS = 4 * 1000 * 1000 };
 
 /* The names at one address. Most of the library is declared and never runs, so frames are made on demand. */
 struct declaration {
@@ -125,7 +120,10 @@ static bool read_declarations(struct mercury_reader *reader, struct word_stream 
     struct span word;
     uint64_t address;
 
-    while (next_word(words, &word)) {
+    for (size_t count = 0; next_word(words, &word); count++) {
+        if (count == MOST_DECLARATIONS)
+            return input_fail(words->input, error, "too large: it declares more than %d names",
+                              MOST_DECLARATIONS);
         if (!mercury_parse_address(word, &address))
             return input_fail(words->input, error, "expected an address, and then a procedure's name");
         if (next_word(words, &word))
@@ -276,20 +274,16 @@ static bool read_file(struct mercury_reader *reader, const char *path, file_read
     return input && read_input(reader, input, read, error);
 }
 
-static char *path_in(const char *folder, const char *name)
-{
-    return folder && !g_str_equal(folder, ".") ? g_build_filename(folder, name, NULL) : g_strdup(name);
-}
-
 static bool read_part(struct mercury_reader *reader, const char *path, const char *folder,
                       const char *usual_name, file_reader *read, GError **error)
 {
-    g_autofree char *usual_path = path_in(folder, usual_name);
+    g_autofree char *usual_path = mercury_path(folder, usual_name);
 
     return read_file(reader, path ? path : usual_path, read, error);
 }
 
-static void add_missing_counts(struct profile *profile, const struct count_file *kind, const char *path)
+static void add_missing_counts(struct profile *profile, const struct mercury_count_file *kind,
+                               const char *path)
 {
     if (profile_find_metric(profile, kind->metric) != NO_METRIC)
         return;
@@ -301,19 +295,19 @@ static void add_missing_counts(struct profile *profile, const struct count_file 
 /* The stand-ins for missing files come last, as a file of another name may hold their metric. */
 static bool read_usual_counts(struct mercury_reader *reader, const char *folder, GError **error)
 {
-    bool found[G_N_ELEMENTS(count_files)];
+    bool found[MERCURY_COUNT_FILES];
 
-    for (size_t i = 0; i < G_N_ELEMENTS(count_files); i++) {
-        g_autofree char *path = path_in(folder, count_files[i].name);
+    for (size_t i = 0; i < MERCURY_COUNT_FILES; i++) {
+        g_autofree char *path = mercury_path(folder, mercury_count_files[i].name);
         found[i] = g_file_test(path, G_FILE_TEST_EXISTS);
         if (found[i] && !read_file(reader, path, read_counts, error))
             return false;
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(count_files); i++)
+    for (size_t i = 0; i < MERCURY_COUNT_FILES; i++)
         if (!found[i])
-            add_missing_counts(reader->profile, &count_files[i], count_files[i].name);
+            add_missing_counts(reader->profile, &mercury_count_files[i], mercury_count_files[i].name);
     if (!found[0])
-        reader->profile->default_metric = profile_find_metric(reader->profile, count_files[0].metric);
+        reader->profile->default_metric = profile_find_metric(reader->profile, mercury_count_files[0].metric);
     return true;
 }
 
@@ -326,7 +320,7 @@ static bool read_all_counts(struct mercury_reader *reader, const struct mercury_
         return read_usual_counts(reader, files->folder, error);
     if (g_str_equal(files->counts, "-") || g_file_test(files->counts, G_FILE_TEST_EXISTS))
         return read_file(reader, files->counts, read_counts, error);
-    add_missing_counts(reader->profile, &count_files[0], files->counts);
+    add_missing_counts(reader->profile, &mercury_count_files[0], files->counts);
     return true;
 }
 
@@ -378,85 +372,3 @@ static bool read_named_counts(struct input *input, struct profile *profile, GErr
 }
 
 const struct format mercury_counts_format = {PRODUCER, recognise_counts, read_named_counts};
-
-static const struct count_file *usual_count_file(const char *name)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(count_files); i++)
-        if (g_str_equal(name, count_files[i].name))
-            return &count_files[i];
-    return NULL;
-}
-
-bool mercury_is_usual_file(const char *path)
-{
-    g_autofree char *name = g_path_get_basename(path);
-
-    if (!usual_count_file(name) && !g_str_equal(name, MERCURY_DECLARATIONS) &&
-        !g_str_equal(name, MERCURY_CALL_PAIRS))
-        return false;
-    return g_file_test(path, G_FILE_TEST_EXISTS);
-}
-
-size_t mercury_count_files_of_run(char *const *paths, size_t count)
-{
-    g_autofree char *run_folder = g_path_get_dirname(paths[0]);
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-
-    for (size_t i = 0; i < count; i++) {
-        g_autofree char *folder = g_path_get_dirname(paths[i]);
-        g_autofree char *name = g_path_get_basename(paths[i]);
-        if (!g_str_equal(folder, run_folder) || !g_str_has_prefix(name, "Prof.") ||
-            !g_hash_table_add(seen, paths[i]))
-            return i;
-    }
-    return count;
-}
-
-void mercury_prefer_file(struct profile *profile, const char *path)
-{
-    g_autofree char *name = g_path_get_basename(path);
-    const struct count_file *file = usual_count_file(name);
-    metric_id metric = file ? profile_find_metric(profile, file->metric) : NO_METRIC;
-
-    if (metric != NO_METRIC)
-        profile->default_metric = metric;
-}
-
-static bool has_file(const char *folder, const char *name)
-{
-    g_autofree char *path = path_in(folder, name);
-
-    return g_file_test(path, G_FILE_TEST_EXISTS);
-}
-
-bool mercury_has_files(const char *folder)
-{
-    bool found = has_file(folder, MERCURY_DECLARATIONS) || has_file(folder, MERCURY_CALL_PAIRS);
-
-    for (size_t i = 0; i < G_N_ELEMENTS(count_files); i++)
-        found = found || has_file(folder, count_files[i].name);
-    return found;
-}
-
-static bool is_symbol(struct span word)
-{
-    for (const char *at = word.at; at < word.end; at++)
-        if (!g_ascii_isalnum(*at) && *at != '_')
-            return false;
-    return !span_is_empty(word) && !g_ascii_isdigit(*word.at);
-}
-
-bool mercury_is_static_graph(const char *path)
-{
-    if (!g_str_has_suffix(path, ".prof") || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return false;
-
-    g_autoptr(Input) input = input_open(path, NULL);
-    if (!input)
-        return false;
-    struct span head = input_head(input);
-    while (!span_is_empty(head = span_trim(head)))
-        if (!is_symbol(span_take_word(&head)))
-            return false;
-    return true;
-}

@@ -1,12 +1,15 @@
 #include "profiler/formats/mercury/snapshots.h"
 
 #include "profiler/formats/mercury/files.h"
+#include "profiler/formats/mercury/folder.h"
 #include "profiler/formats/mercury/names.h"
 #include "profiler/formats/reading.h"
 
 #include <inttypes.h>
 
 #define PRODUCER "Mercury's " MERCURY_SNAPSHOTS
+
+enum { MOST_SNAPSHOT_LINES = 12 * 1000 * 1000 };
 
 struct site {
     uint64_t id;
@@ -94,6 +97,9 @@ static bool read_snapshot(struct snapshots_reader *reader, struct span title, GE
 
     while (input_line(reader->input, &line)) {
         struct span rest = line;
+        if (input_line_number(reader->input) > MOST_SNAPSHOT_LINES)
+            return input_fail(reader->input, error, "too large: its snapshots take more than %d lines",
+                              MOST_SNAPSHOT_LINES);
         if (span_equals(span_take_word(&rest), "end"))
             return true;
         if (!span_is_empty(line) && !read_tally(reader, line, snapshot))
@@ -189,6 +195,7 @@ static bool read_snapshots(struct input *input, struct profile *profile, bool us
             return false;
     for (guint i = 0; i < tallies->len; i++)
         add_tally(&reader, &g_array_index(tallies, struct tally, i), use_size_map);
+    profile_warn(profile, METRIC_CPU_TIME, "this file holds snapshots, which 'mprof report -s' shows");
     return true;
 }
 
