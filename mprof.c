@@ -2,6 +2,7 @@
 #include "cli/dispatch.h"
 #include "collector/events_command.h"
 #include "collector/run_command.h"
+#include "collector/trace/command.h"
 #include "report/annotate/annotate.h"
 #include "report/diff/comparison.h"
 #include "report/graphviz/command.h"
@@ -12,8 +13,9 @@
 
 /* In the order that --help lists them. */
 static const struct command *const commands[] = {
-    &run_command,   &report_command, &merge_command, &diff_command,   &annotate_command,
-    &graph_command, &replay_command, &view_command,  &events_command, NULL,
+    &run_command,      &report_command, &merge_command, &diff_command,
+    &annotate_command, &graph_command,  &trace_command, &replay_command,
+    &view_command,     &events_command, NULL,
 };
 
 int main(int argc, char **argv)

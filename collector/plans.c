@@ -11,17 +11,19 @@ struct plans {
     struct recording *recording;
     struct binaries *binaries;
     const struct run_settings *settings;
+    struct tracer *tracer;
     struct profile *notes;
     GHashTable *answers[2]; /* by binary: without and with counting */
     GHashTable *matched;    /* the globs and allocator names that were of use */
 };
 
 struct plans *plans_new(struct recording *recording, struct binaries *binaries,
-                        const struct run_settings *settings, struct profile *notes)
+                        const struct run_settings *settings, struct tracer *tracer, struct profile *notes)
 {
     struct plans plans = {recording,
                           binaries,
                           settings,
+                          tracer,
                           notes,
                           {g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)},
                           g_hash_table_new(NULL, NULL)};
@@ -81,7 +83,8 @@ static uint64_t make_plan(struct plans *plans, struct binary *binary, bool count
     if (!count_calls && hooks->len == 0)
         return PLAN_NOT_NEEDED;
 
-    g_autoptr(GBytes) bytes = plan_cache_plan(binary, &request);
+    g_autoptr(GBytes) bytes = count_calls && plans->tracer ? tracer_plan(plans->tracer, binary, &request)
+                                                           : plan_cache_plan(binary, &request);
     const struct plan *plan = g_bytes_get_data(bytes, NULL);
     uint64_t offset = recording_take(plans->recording, sizeof(struct plan_record) + plan->size);
     if (!offset)

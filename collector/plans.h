@@ -4,10 +4,11 @@
 #include "collector/binaries.h"
 #include "collector/recording_file.h"
 #include "collector/settings.h"
+#include "collector/trace/tracer.h"
 
-/* What could not be done is noted as warnings in `notes`. */
+/* What could not be done is noted as warnings in `notes`. With a tracer, probes replace counters. */
 struct plans *plans_new(struct recording *recording, struct binaries *binaries,
-                        const struct run_settings *settings, struct profile *notes);
+                        const struct run_settings *settings, struct tracer *tracer, struct profile *notes);
 
 /* The offset of a plan_record, PLAN_NOT_NEEDED or PLAN_UNAVAILABLE. */
 uint64_t plans_answer(struct plans *plans, const struct request *request, const char *path);

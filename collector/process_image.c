@@ -7,7 +7,7 @@
 
 #define POOLED_THREADS_NAME "<several>"
 
-static const char *load_path(const struct recording *recording, const struct load_record *load)
+const char *process_load_path(const struct recording *recording, const struct load_record *load)
 {
     uint64_t offset = (uint64_t)((const char *)load - (const char *)recording->header);
     size_t length = strnlen(load->path, MIN(PATH_MAX, recording->size - offset - sizeof *load));
@@ -25,8 +25,7 @@ static const struct plan *load_plan(const struct recording *recording, const str
     return plan && recording_at(recording, load->plan, sizeof *record + plan->size) ? plan : NULL;
 }
 
-static void warn_of_module(struct profile *profile, const struct loaded_module *module,
-                           enum load_outcome outcome)
+const char *process_load_failure(const struct load_record *load)
 {
     static const char *const reasons[] = {
         [LOAD_NO_PLAN] = "mprof could not read it, or was no longer there to plan for it",
@@ -36,9 +35,14 @@ static void warn_of_module(struct profile *profile, const struct loaded_module *
         [LOAD_CODE_DIFFERS] = "its code in memory differed from its file",
     };
 
-    if (outcome < G_N_ELEMENTS(reasons) && reasons[outcome])
+    return load->outcome < G_N_ELEMENTS(reasons) ? reasons[load->outcome] : NULL;
+}
+
+static void warn_of_module(struct profile *profile, const struct loaded_module *module, const char *failure)
+{
+    if (failure)
         profile_warn(profile, "", "calls in %s, and any allocator of its own, were not counted: %s",
-                     module->path, reasons[outcome]);
+                     module->path, failure);
     if (!module->binary)
         profile_warn(profile, "", "%s was changed or removed during the run, so its procedures are not named",
                      module->path);
@@ -84,7 +88,7 @@ struct process_image *process_image_new(const struct recording *recording,
 
     for (guint i = 0; i < loads->len; i++) {
         const struct load_record *load = loads->pdata[i];
-        const char *path = load_path(recording, load);
+        const char *path = process_load_path(recording, load);
 
         modules[i] = (struct loaded_module){.binary = binaries_for_load(binaries, load, path),
                                             .path = path,
@@ -95,7 +99,7 @@ struct process_image *process_image_new(const struct recording *recording,
                                             .is_counted = load->is_counted,
                                             .stub_addr = load->stub_addr,
                                             .counter_offset = load->counter_offset};
-        warn_of_module(profile, &modules[i], load->outcome);
+        warn_of_module(profile, &modules[i], process_load_failure(load));
         if (load->is_program)
             program = modules[i].binary;
         else if (program && modules[i].binary)

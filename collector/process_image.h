@@ -28,3 +28,9 @@ frame_id process_image_frame(struct process_image *image, const struct loaded_mo
 
 context_id process_image_context(const struct process_image *image, const struct thread_record *thread,
                                  int32_t rank);
+
+/* The path in a load record, or "" if it is not whole. */
+const char *process_load_path(const struct recording *recording, const struct load_record *load);
+
+/* Why a module was not patched, or NULL. */
+const char *process_load_failure(const struct load_record *load);

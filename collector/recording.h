@@ -207,6 +207,7 @@ struct recording_settings {
     uint32_t event_count;
     uint64_t period_ns, tick_ns;
     uint64_t event_periods[MAX_EVENTS];
+    uint64_t trace_slots;      /* in each thread's ring, a power of two; 0 unless tracing */
     uint64_t counter_headroom; /* left in each thread's block for modules that are loaded later */
 };
 
@@ -217,7 +218,9 @@ struct recording_header {
     _Atomic uint64_t processes; /* newest first */
     _Atomic bool is_full;       /* the disk, or the file, had no room for something */
     _Atomic bool calls_lost;
-    _Atomic bool is_over; /* the launcher no longer answers */
+    _Atomic uint64_t trace_rings;      /* newest first */
+    _Atomic uint64_t trace_unrecorded; /* events of threads that got no ring */
+    _Atomic bool is_over;              /* the launcher no longer answers */
     struct recording_settings settings;
     /* Robust, and held by the launcher, so that the kernel marks it if the launcher is killed. */
     pthread_mutex_t launcher;

@@ -60,7 +60,7 @@ void save_recover(const char *path)
         if (!recording)
             continue;
 
-        bool is_wanted = is_meant_for(recording, path);
+        bool is_wanted = is_meant_for(recording, path) && !recording->header->settings.trace_slots;
         bool still_runs = is_wanted && recording_is_in_use(recording);
         bool is_recovered = is_wanted && recover(recording, path, still_runs, &error);
         if (is_wanted) {

@@ -4,6 +4,7 @@
 #include "collector/outside/executable.h"
 #include "collector/plans.h"
 #include "collector/thread_events.h"
+#include "collector/trace/tracer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,7 +35,9 @@ static void follow_from_outside(const struct server_parts *parts, pid_t pid, con
 {
     g_autoptr(GError) error = NULL;
 
-    if (pid && (is_running ? sampler_take_over : sampler_follow)(parts->outside, pid, &error))
+    if (parts->tracer)
+        profile_warn(parts->notes, "", "%s %s, and was not traced", name, reason);
+    else if (pid && (is_running ? sampler_take_over : sampler_follow)(parts->outside, pid, &error))
         profile_warn(parts->notes, "", "%s %s, so it has time only: no calls and no memory", name, reason);
     else
         profile_warn(parts->notes, "", "%s %s, and was not profiled%s%s", name, reason, error ? ": " : "",
@@ -48,7 +51,7 @@ bool server_admit(const struct server_parts *parts, pid_t pid, const char *path,
     enum executable_kind kind = executable_classify(AT_FDCWD, seen);
 
     if (kind == EXECUTABLE_TAKES_AGENT && !agent_unreachable) {
-        if (pid)
+        if (pid && !parts->tracer)
             sampler_watch(parts->outside, pid);
         return true;
     }
@@ -134,7 +137,6 @@ static void do_chores(struct server *server)
 
 static void *serve(void *untyped)
 {
-    static const struct timespec interval = {0, CHORES_INTERVAL_US * 1000};
     struct server *server = untyped;
     struct recording_header *header = server->parts.recording->header;
     gint64 chores_due_us = g_get_monotonic_time() + CHORES_INTERVAL_US;
@@ -149,7 +151,8 @@ static void *serve(void *untyped)
             /* With thousands of threads to look at, keep to a small share of a processor. */
             chores_due_us = start_us + MAX(CHORES_INTERVAL_US, 50 * (g_get_monotonic_time() - start_us));
         }
-        futex(&header->doorbell, FUTEX_WAIT, rings, &interval);
+        long rest_us = server->parts.tracer ? tracer_work(server->parts.tracer) : CHORES_INTERVAL_US;
+        futex(&header->doorbell, FUTEX_WAIT, rings, &(struct timespec){0, rest_us * 1000});
     }
     return NULL;
 }
@@ -159,7 +162,8 @@ struct server *server_start(const struct server_parts *parts)
     struct server *server = g_new0(struct server, 1);
 
     server->parts = *parts;
-    server->plans = plans_new(parts->recording, parts->binaries, parts->settings, parts->notes);
+    server->plans =
+        plans_new(parts->recording, parts->binaries, parts->settings, parts->tracer, parts->notes);
     server->events = thread_events_new(parts->recording, parts->events, parts->notes);
     server->census = census_new(parts->recording);
     server->thread = g_thread_new("server", serve, server);

@@ -12,6 +12,7 @@ struct server_parts {
     struct recording *recording;
     struct binaries *binaries;
     struct sampler *outside;
+    struct tracer *tracer;                  /* under `mprof trace`; otherwise NULL */
     struct profile *notes;                  /* takes warnings */
     const struct event *events[MAX_EVENTS]; /* those that the agent samples */
 };

@@ -5,6 +5,7 @@
 #include "collector/agent/mailbox.h"
 #include "collector/agent/patch.h"
 #include "collector/agent/space.h"
+#include "collector/agent/trace_probe.h"
 
 static const struct plan *plan_of(const struct plan_record *record)
 {
@@ -39,7 +40,8 @@ static enum load_outcome apply(struct module *module, const struct plan *plan)
                               .end = module->end,
                               .counter_offset = module->counter_offset,
                               .bind_hook = hooks_bind,
-                              .binder = module};
+                              .binder = module,
+                              .probe_addr = (uint64_t)trace_probe_entry};
     enum patch_result result = patch_apply(plan, &site, &module->stub_addr);
 
     if (result == PATCH_DONE)

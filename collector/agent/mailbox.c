@@ -14,11 +14,17 @@ enum { NAP_NS = 1000 * 1000, WAIT_NS = 100 * NAP_NS };
 static const struct timespec nap = {0, NAP_NS}, wait = {0, WAIT_NS};
 static bool gave_up;
 
-static bool launcher_answers(void)
+bool mailbox_is_served(void)
 {
     uint32_t owner = *(volatile uint32_t *)&recording->launcher;
 
     return !gave_up && !recording->is_over && (owner & FUTEX_TID_MASK) && !(owner & FUTEX_OWNER_DIED);
+}
+
+void mailbox_ring(void)
+{
+    recording->doorbell++;
+    sys(SYS_futex, &recording->doorbell, FUTEX_WAKE, 1);
 }
 
 static struct mailbox_slot *claim_slot(void)
@@ -43,14 +49,13 @@ static void post(struct mailbox_slot *slot, struct request request, const char *
     slot->request = request;
     text_add(&text, path);
     slot->state = state;
-    recording->doorbell++;
-    sys(SYS_futex, &recording->doorbell, FUTEX_WAKE, 1);
+    mailbox_ring();
 }
 
 static uint64_t await_answer(struct mailbox_slot *slot, uint64_t otherwise)
 {
     for (long waited_ns = 0; slot->state == SLOT_ASKED;) {
-        if (!launcher_answers())
+        if (!mailbox_is_served())
             return otherwise;
         if (sys(SYS_futex, &slot->state, FUTEX_WAIT, SLOT_ASKED, &wait) == -ETIMEDOUT)
             waited_ns += WAIT_NS;
@@ -63,7 +68,7 @@ static uint64_t await_answer(struct mailbox_slot *slot, uint64_t otherwise)
 
 uint64_t mailbox_ask(struct request request, const char *path, uint64_t otherwise)
 {
-    for (long waited_ns = 0; launcher_answers(); waited_ns += NAP_NS) {
+    for (long waited_ns = 0; mailbox_is_served(); waited_ns += NAP_NS) {
         struct mailbox_slot *slot = claim_slot();
 
         if (slot) {
@@ -78,7 +83,7 @@ uint64_t mailbox_ask(struct request request, const char *path, uint64_t otherwis
 
 bool mailbox_tell(struct request request)
 {
-    if (!launcher_answers())
+    if (!mailbox_is_served())
         return true;
 
     struct mailbox_slot *slot = claim_slot();

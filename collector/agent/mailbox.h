@@ -11,3 +11,9 @@ uint64_t mailbox_ask(struct request request, const char *path, uint64_t otherwis
 
 /* Never waits, and is safe in a handler. Returns false if the mailbox was full. */
 bool mailbox_tell(struct request request);
+
+/* Whether the launcher is still there. It makes no system call. */
+bool mailbox_is_served(void);
+
+/* Wakes the launcher. */
+void mailbox_ring(void);

@@ -6,6 +6,7 @@
 #include "collector/agent/process.h"
 #include "collector/agent/runtime_hooks.h"
 #include "collector/agent/text.h"
+#include "collector/agent/trace_runtime.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -187,7 +188,9 @@ struct module *modules_open(const struct link_map *map, bool in_own_namespace)
         module = add(&image, kind, path, identity);
     if (module)
         module->in_own_namespace = in_own_namespace;
-    runtime_hooks_bind(image.bias, image.segments, image.segment_count,
-                       &(struct mprof_hooks){.snapshot = recording->settings.heap ? heap_snapshot : NULL});
+
+    struct mprof_hooks hooks = {.snapshot = recording->settings.heap ? heap_snapshot : NULL};
+    trace_runtime_listen(&hooks);
+    runtime_hooks_bind(image.bias, image.segments, image.segment_count, &hooks);
     return module;
 }

@@ -3,6 +3,7 @@
 
 #include "collector/agent/hooks.h"
 #include "collector/agent/process.h"
+#include "collector/agent/trace_producer.h"
 
 #include <linux/sched.h>
 
@@ -33,6 +34,8 @@ int hook_pthread_create(pthread_t *handle, const pthread_attr_t *attributes, voi
 
 pid_t hook__Fork(void)
 {
+    trace_producer_before_fork();
+
     pid_t pid = ORIGINAL(_Fork)();
 
     if (pid == 0)
@@ -60,8 +63,10 @@ int hook_clone(int (*routine)(void *), void *stack, int flags, void *argument, p
     struct forked_start forked = {routine, argument};
     struct agent_thread *thread = NULL;
 
-    if (routine && !(flags & CLONE_VM))
+    if (routine && !(flags & CLONE_VM)) {
+        trace_producer_before_fork();
         return ORIGINAL(clone)(begin_forked_clone, stack, flags, &forked, parent_tid, tls, child_tid);
+    }
     /* A vfork child may use its waiting parent's state; glibc's own threads start in its own code. */
     if (routine && !(flags & CLONE_VFORK) &&
         modules_find((uint64_t)routine) != modules_find(hook_originals[HOOK_clone]))
@@ -88,6 +93,8 @@ long spawn_by_system_call(long number, long a, long b, long c, long d, long e, l
     /* Such a child does not come back through our frame. */
     if ((flags & CLONE_VM) || has_own_stack)
         return ORIGINAL(syscall)(number, a, b, c, d, e, f);
+
+    trace_producer_before_fork();
 
     long result = ORIGINAL(syscall)(number, a, b, c, d, e, f);
     if (result == 0)

@@ -7,6 +7,7 @@
 #include "collector/agent/sampler.h"
 #include "collector/agent/signal_stacks.h"
 #include "collector/agent/stack_store.h"
+#include "collector/agent/trace_producer.h"
 #include "collector/agent/walk_memo.h"
 
 #include <errno.h>
@@ -180,6 +181,7 @@ void threads_enter(struct agent_thread *thread)
     thread->stack_high = thread->stack_low + PAGE_BYTES;
     thread->foreign_stack = 0;
     signal_stacks_begin(thread);
+    trace_producer_reset(thread);
     start_recording(thread);
 }
 

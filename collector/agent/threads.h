@@ -3,6 +3,7 @@
 
 #include "collector/agent/space.h"
 #include "collector/counters.h"
+#include "collector/trace_ring.h"
 #include "collector/x86_64/agent/machine.h"
 
 #include <signal.h>
@@ -19,8 +20,9 @@ struct thread_clocks {
 };
 
 struct agent_thread {
-    char *handler_stack_top; /* first, for the handler's entry code */
-    uint64_t pointer;        /* the C library's thread pointer, which is also its pthread_t */
+    char *handler_stack_top;         /* first, for the handler's entry code */
+    struct trace_producer *producer; /* second, for the probes'; NULL before its first traced event */
+    uint64_t pointer;                /* the C library's thread pointer, which is also its pthread_t */
     /* Set while a hook uses the walker or the stacks; a handler then keeps away from them. */
     volatile bool is_busy;
     struct walk_memo *memo;
@@ -38,6 +40,7 @@ struct agent_thread {
     stack_t own_signal_stack, program_signal_stack;
     struct thread_clocks clocks;
 
+    struct trace_origin trace_origin; /* of its latest fork, for the child */
     void *routine, *argument;
     uint32_t pid, tid;
     _Atomic enum thread_state state;

@@ -46,7 +46,8 @@ struct builder {
     struct row_index edge_index;
     struct strands strands;
     struct thread_state *threads;
-    uint64_t opened, lost, stalled_ns;
+    uint64_t opened, lost;
+    uint64_t total_ns, stalled_ns, unsure_ns;
     bool is_capped;
 };
 
@@ -181,6 +182,8 @@ static void open_frame(struct builder *builder, struct thread_state *thread, str
         from = strand_top(strand)->site;
     else if ((event->flags & EVENT_TAIL) && thread->tail_caller)
         from = thread->tail_caller;
+    else if (!strand->count && event->port == PORT_CALL && event->depth > 1) /* a handler on its own stack */
+        from = thread->running;
     uint32_t node = follow_edge(builder, thread->root, from,
                                 trace_site(builder->trace, event->site)->procedure, event->port == PORT_CALL);
     strand_push(strand, (struct trace_frame){.call = ++builder->opened, .site = node});
@@ -194,7 +197,12 @@ static void charge_time(struct builder *builder, struct thread_state *thread, co
     if (event->port != PORT_LOST)
         node_at(builder, thread->running)->self_ns += elapsed_ns - stalled_ns;
     thread->time_ns = event->time_ns;
-    builder->stalled_ns += stalled_ns;
+    /* The time at which a thread ended is known only roughly, and what is unsure is nobody's. */
+    if (event->port != PORT_FAIL && !(event->flags & EVENT_INFERRED))
+        builder->stalled_ns += stalled_ns;
+    else if (event->port == PORT_EXIT)
+        builder->unsure_ns += elapsed_ns - stalled_ns;
+    builder->total_ns += elapsed_ns - stalled_ns;
     builder->lost += event->lost;
 }
 
@@ -206,6 +214,12 @@ static void take_event(struct builder *builder, const struct trace_event *event)
         begin_thread(builder, event->thread);
     if (port_is_shown(event->port))
         charge_time(builder, thread, event);
+    if (event->port == PORT_DROP && event->strand != RUNTIME_STRAND &&
+        event->strand != thread->strand_number) {
+        /* Another thread is taking over a coroutine that this one suspended. */
+        strand_apply(strands_find(&builder->strands, event->thread, event->strand), event);
+        return;
+    }
     if (event->strand != RUNTIME_STRAND && event->strand != thread->strand_number) {
         thread->strand_number = event->strand;
         thread->machine = strands_find(&builder->strands, event->thread, event->strand);
@@ -270,6 +284,11 @@ static void add_provenance(const struct builder *builder, const struct trace_fil
     if (builder->lost)
         profile_warn(profile, "", "%" PRIu64 " events were lost; their calls and time are left out",
                      builder->lost);
+    if (builder->unsure_ns > builder->total_ns / 100)
+        profile_warn(profile, METRIC_REAL_TIME,
+                     "%.1f%% of the time ran up to an exit that was inferred, and may belong to that "
+                     "procedure's caller",
+                     100.0 * (double)builder->unsure_ns / (double)builder->total_ns);
     if (builder->is_capped)
         profile_warn(profile, METRIC_REAL_TIME,
                      "past %d distinct stacks, new ones keep only their two innermost procedures", MAX_NODES);

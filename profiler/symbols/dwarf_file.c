@@ -164,6 +164,11 @@ void dwarf_file_free_ranges(struct dwarf_file *file, Dwarf_Ranges *ranges, Dwarf
     dwarf_dealloc_ranges(file->debug, ranges, count);
 }
 
+void dwarf_file_free_locations(Dwarf_Loc_Head_c list)
+{
+    dwarf_dealloc_loc_head_c(list);
+}
+
 #else
 
 static byte_order order_of_bytes(void *file)
@@ -188,6 +193,11 @@ static void finish(Dwarf_Debug debug)
 void dwarf_file_free_ranges(struct dwarf_file *file, Dwarf_Ranges *ranges, Dwarf_Signed count)
 {
     dwarf_ranges_dealloc(file->debug, ranges, count);
+}
+
+void dwarf_file_free_locations(Dwarf_Loc_Head_c list)
+{
+    dwarf_loc_head_c_dealloc(list);
 }
 
 #endif

@@ -36,3 +36,4 @@ void dwarf_file_complain(struct dwarf_file *file, const char *format, ...) G_GNU
 const uint8_t *dwarf_file_section(const struct dwarf_file *file, const char *name, size_t *size);
 
 void dwarf_file_free_ranges(struct dwarf_file *file, Dwarf_Ranges *ranges, Dwarf_Signed count);
+void dwarf_file_free_locations(Dwarf_Loc_Head_c list);

@@ -43,6 +43,18 @@ static inline void machine_add(uint64_t *counter, uint64_t amount)
     __asm__("addq %1, %0" : "+m"(*counter) : "er"(amount));
 }
 
+/* Likewise: stores `value` if the word still holds `expected`. No other thread may write it. */
+static inline bool machine_replace(volatile uint64_t *word, uint64_t expected, uint64_t value)
+{
+    bool replaced;
+
+    __asm__ volatile("cmpxchgq %3, %1"
+                     : "=@ccz"(replaced), "+m"(*word), "+a"(expected)
+                     : "r"(value)
+                     : "memory");
+    return replaced;
+}
+
 struct kernel_sigaction {
     uint64_t handler, flags, restorer, mask;
 };

@@ -1,0 +1,376 @@
+#include "collector/trace/drain.h"
+
+#include "collector/trace/clock.h"
+#include "collector/trace/lives.h"
+#include "collector/trace/machine_events.h"
+#include "collector/trace/runtime_events.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    RELEASE_SLOTS = 4096,
+    /* How long a signal handler may keep the event that it interrupted from being finished. */
+    UNFINISHED_PATIENCE_NS = 200 * 1000 * 1000,
+    LONGEST_CHECK_INTERVAL_NS = 100 * 1000 * 1000,
+};
+
+/* The program can write anything into its ring, so nothing read from there is trusted. */
+struct feed {
+    struct trace_ring *ring;
+    uint64_t offset, position, head;
+    struct traced_thread *thread; /* NULL before its first event */
+    uint64_t alive_ns;            /* when it was last known to run */
+    uint64_t active_ns;           /* when it last had an event */
+    uint64_t unfinished;          /* events that it began and abandoned */
+    bool has_ended;
+};
+
+struct drain {
+    struct history *history;
+    struct recording *recording;
+    struct drain_settings settings;
+    struct lives *lives;
+    struct trace_clock clock;
+    uint64_t capacity, newest_ring;
+    GPtrArray *feeds;
+    uint64_t taken, lost;
+    bool is_over;
+    uint8_t payload[MAX_PAYLOAD_BYTES + SLOT_PAYLOAD_BYTES];
+};
+
+struct drain *drain_new(struct history *history, struct recording *recording, struct drain_settings settings)
+{
+    struct drain *drain = g_new(struct drain, 1);
+
+    *drain = (struct drain){.history = history,
+                            .recording = recording,
+                            .settings = settings,
+                            .lives = lives_new(history, recording),
+                            .clock = trace_clock_start(),
+                            .capacity = recording->header->settings.trace_slots,
+                            .feeds = g_ptr_array_new()};
+    history->trace->start_unix_ns = g_get_real_time() * 1000;
+    return drain;
+}
+
+static size_t ring_size(const struct drain *drain)
+{
+    return sizeof(struct trace_ring) + drain->capacity * sizeof(struct trace_slot);
+}
+
+static const struct trace_slot *slot_at(const struct drain *drain, const struct feed *feed, uint64_t position)
+{
+    return &feed->ring->slots[position & (drain->capacity - 1)];
+}
+
+static bool is_stamped(const struct drain *drain, const struct feed *feed, uint64_t position)
+{
+    return position < feed->head && atomic_load_explicit(&slot_at(drain, feed, position)->stamp,
+                                                         memory_order_acquire) == trace_stamp(position);
+}
+
+static bool shares_pids(const struct drain *drain, const struct trace_ring *ring)
+{
+    const struct process_record *process = recording_at(drain->recording, ring->process, sizeof *process);
+
+    return process && recording_shares_pids(drain->recording, process);
+}
+
+static void find_new_rings(struct drain *drain)
+{
+    uint64_t newest = drain->recording->header->trace_rings,
+             left = drain->recording->header->used / ring_size(drain);
+    guint known = drain->feeds->len;
+    struct trace_ring *ring;
+
+    for (uint64_t offset = newest; offset != drain->newest_ring && left-- &&
+                                   (ring = recording_at(drain->recording, offset, ring_size(drain)));
+         offset = ring->earlier) {
+        struct feed feed = {.ring = ring, .offset = offset};
+
+        g_ptr_array_insert(drain->feeds, (int)known, g_memdup2(&feed, sizeof feed));
+    }
+    drain->newest_ring = newest;
+
+    /* An exec ends every thread of the image before it, although the first one's id lives on. */
+    for (guint i = known; i < drain->feeds->len; i++) {
+        const struct trace_ring *later = ((struct feed *)drain->feeds->pdata[i])->ring;
+
+        for (guint k = 0; k < i; k++) {
+            struct feed *feed = drain->feeds->pdata[k];
+
+            feed->has_ended |= feed->ring->pid == later->pid && feed->ring->process != later->process &&
+                               shares_pids(drain, feed->ring) && shares_pids(drain, later);
+        }
+    }
+}
+
+/* A thread that has just gone quiet is looked for often, since most that end do so then. */
+static void check_life(struct drain *drain, struct feed *feed, uint64_t now_ns)
+{
+    uint64_t interval_ns = MIN((now_ns - MIN(now_ns, feed->active_ns)) / 4, LONGEST_CHECK_INTERVAL_NS);
+
+    feed->has_ended |= feed->ring->has_ended;
+    if (feed->has_ended || now_ns < feed->alive_ns + interval_ns)
+        return;
+    if (feed->thread && lives_rename_thread(drain->lives, feed->thread, feed->ring))
+        drain->settings.renamed(drain->settings.listener, feed->thread->id);
+    if (shares_pids(drain, feed->ring) && tgkill((pid_t)feed->ring->pid, (pid_t)feed->ring->tid, 0) != 0 &&
+        errno == ESRCH)
+        feed->has_ended = true;
+    else
+        feed->alive_ns = now_ns;
+}
+
+static void release(struct feed *feed)
+{
+    feed->ring->consumed = feed->position;
+    if (feed->ring->is_waiting) {
+        feed->ring->is_waiting = false;
+        syscall(SYS_futex, &feed->ring->is_waiting, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+    }
+}
+
+/*
+ * An event that is not stamped although later ones are was interrupted by a handler, which may come back
+ * to it or not. Returns the time up to which other threads' events can go out meanwhile.
+ */
+static uint64_t pass_unfinished(struct drain *drain, struct feed *feed, uint64_t now_ns)
+{
+    uint64_t next = feed->position;
+
+    while (next < feed->head && !is_stamped(drain, feed, next))
+        next++;
+    if (next == feed->position || (next == feed->head && !feed->has_ended) ||
+        is_stamped(drain, feed, feed->position))
+        return now_ns;
+
+    uint64_t next_ns =
+        next < feed->head ? trace_clock_ns(&drain->clock, slot_at(drain, feed, next)->ticks) : 0;
+    if (!feed->has_ended && !feed->ring->is_waiting && next_ns <= now_ns &&
+        now_ns - next_ns < UNFINISHED_PATIENCE_NS)
+        return next_ns;
+    /* One that a thread's end cut off never happened. */
+    feed->unfinished += next < feed->head;
+    feed->position = next;
+    return now_ns;
+}
+
+static void take_payload(struct drain *drain, const struct feed *feed, struct raw_event *raw)
+{
+    for (size_t done = 0; done < raw->payload_size; done += SLOT_PAYLOAD_BYTES)
+        memcpy(drain->payload + done,
+               slot_at(drain, feed, raw->position + 1 + done / SLOT_PAYLOAD_BYTES)->payload,
+               SLOT_PAYLOAD_BYTES);
+}
+
+static void note_loss(struct drain *drain, struct feed *feed, uint64_t count)
+{
+    drain->lost += count;
+    if (count)
+        lives_note_loss(feed->thread, count);
+}
+
+static void dispatch(struct drain *drain, struct feed *feed, const struct raw_event *raw)
+{
+    if (raw->word >= WORD_FIRST_PROBE && raw->word < drain->history->probes->by_word->len)
+        machine_events_take(feed->thread, raw);
+    else if (raw->word >= WORD_RUNTIME_CALL && raw->word <= WORD_RUNTIME_STEP)
+        runtime_events_take(feed->thread, raw);
+    else if (raw->word == WORD_FORK)
+        lives_note_fork(drain->lives, feed->thread, (struct trace_origin){feed->offset, raw->position});
+    else if (raw->word == WORD_STALLED)
+        feed->thread->stalled_ns += raw->value;
+    else
+        note_loss(drain, feed, raw->word == WORD_LOST ? raw->value : 1);
+}
+
+/* The time of a feed's next event, or UINT64_MAX if it has none yet. */
+static uint64_t next_time(const struct drain *drain, const struct feed *feed)
+{
+    return is_stamped(drain, feed, feed->position)
+               ? trace_clock_ns(&drain->clock, slot_at(drain, feed, feed->position)->ticks)
+               : UINT64_MAX;
+}
+
+static void take_event(struct drain *drain, struct feed *feed, uint64_t time_ns)
+{
+    const struct trace_slot *slot = slot_at(drain, feed, feed->position);
+    struct raw_event raw = {slot->word,  feed->position, slot->sp,
+                            slot->value, drain->payload, MIN(slot->payload_size, MAX_PAYLOAD_BYTES)};
+
+    /* A thread that was preempted just after reading the clock comes late. */
+    drain->history->time_ns = MAX(drain->history->time_ns, time_ns);
+    take_payload(drain, feed, &raw);
+    feed->position += trace_event_slots(raw.payload_size);
+    drain->taken++;
+    if (feed->thread)
+        dispatch(drain, feed, &raw);
+}
+
+static void end_thread(struct drain *drain, struct feed *feed)
+{
+    struct history *history = drain->history;
+
+    if (!feed->thread)
+        return;
+    note_loss(drain, feed, feed->ring->lost);
+    if (lives_rename_thread(drain->lives, feed->thread, feed->ring))
+        drain->settings.renamed(drain->settings.listener, feed->thread->id);
+    history->time_ns = MAX(history->time_ns, feed->alive_ns);
+    lives_end_thread(drain->lives, g_steal_pointer(&feed->thread), history->time_ns - feed->alive_ns,
+                     drain->settings.closes_frames);
+}
+
+struct turn {
+    uint64_t time_ns;
+    struct feed *feed;
+};
+
+/* Returns the time of the first event that it leaves. */
+static uint64_t take_turn(struct drain *drain, struct turn turn, uint64_t until_ns)
+{
+    struct feed *feed = turn.feed;
+
+    if (!feed->thread)
+        feed->thread = lives_begin_thread(drain->lives, feed->ring);
+    if (feed->thread && feed->unfinished)
+        note_loss(drain, feed, feed->unfinished);
+    feed->unfinished = 0;
+    for (; turn.time_ns <= until_ns; turn.time_ns = next_time(drain, feed)) {
+        take_event(drain, feed, turn.time_ns);
+        if (drain->taken % RELEASE_SLOTS == 0)
+            release(feed);
+    }
+    feed->active_ns = drain->history->time_ns;
+    feed->alive_ns = MAX(feed->alive_ns, feed->active_ns);
+    if (feed->has_ended && feed->position >= feed->head)
+        end_thread(drain, feed);
+    return turn.time_ns;
+}
+
+static int compare_turns(const void *a, const void *b)
+{
+    const struct turn *left = a, *right = b;
+
+    return (left->time_ns > right->time_ns) - (left->time_ns < right->time_ns);
+}
+
+/* Only as many threads overlap in time as there are processors, so a turn never moves far back. */
+static void merge(struct drain *drain, GArray *sorted, uint64_t until_ns)
+{
+    struct turn *first = (struct turn *)sorted->data, *end = first + sorted->len;
+
+    while (first < end && first->time_ns <= until_ns) {
+        struct turn turn = *first, *place = first;
+
+        turn.time_ns = take_turn(drain, turn, first + 1 < end ? MIN(until_ns, first[1].time_ns) : until_ns);
+        if (turn.time_ns > until_ns) {
+            first++;
+            continue;
+        }
+        for (; place + 1 < end && place[1].time_ns < turn.time_ns; place++)
+            place[0] = place[1];
+        *place = turn;
+    }
+}
+
+/* Only what nobody will touch again: on a full disk that would be a SIGBUS. The first page may be. */
+static void give_back_blocks(const struct drain *drain, const struct feed *feed)
+{
+    enum { PAGE_BYTES = 4096 };
+
+    if (feed->position * sizeof(struct trace_slot) > PAGE_BYTES)
+        fallocate(drain->recording->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                  (off_t)feed->offset + PAGE_BYTES, (off_t)ring_size(drain) - PAGE_BYTES);
+}
+
+static void tidy_feeds(struct drain *drain)
+{
+    guint kept = 0;
+
+    for (guint i = 0; i < drain->feeds->len; i++) {
+        struct feed *feed = drain->feeds->pdata[i];
+
+        if (!feed->has_ended || feed->position < feed->head) {
+            if (feed->ring->consumed != feed->position)
+                release(feed);
+            drain->feeds->pdata[kept++] = feed;
+            continue;
+        }
+        end_thread(drain, feed);
+        if (!drain->is_over)
+            give_back_blocks(drain, feed);
+        g_free(feed);
+    }
+    g_ptr_array_set_size(drain->feeds, (int)kept);
+}
+
+static uint64_t read_clock(struct drain *drain)
+{
+    trace_clock_read(&drain->clock);
+    return trace_clock_ns(&drain->clock, drain->clock.ticks);
+}
+
+static void read_head(const struct drain *drain, struct feed *feed)
+{
+    feed->head = feed->ring->head;
+    feed->head = CLAMP(feed->head, feed->position, feed->position + drain->capacity);
+}
+
+static void take_until(struct drain *drain, uint64_t now_ns)
+{
+    g_autoptr(GArray) turns = g_array_new(false, false, sizeof(struct turn));
+    uint64_t until_ns = now_ns;
+
+    for (guint i = 0; i < drain->feeds->len; i++) {
+        struct feed *feed = drain->feeds->pdata[i];
+        uint64_t clear_ns = pass_unfinished(drain, feed, now_ns);
+        struct turn turn = {next_time(drain, feed), feed};
+
+        until_ns = MIN(until_ns, clear_ns);
+        if (turn.time_ns != UINT64_MAX)
+            g_array_append_val(turns, turn);
+    }
+    g_array_sort(turns, compare_turns);
+    merge(drain, turns, until_ns);
+    tidy_feeds(drain);
+}
+
+uint64_t drain_round(struct drain *drain)
+{
+    uint64_t taken = drain->taken, now_ns = read_clock(drain);
+
+    find_new_rings(drain);
+    for (guint i = 0; i < drain->feeds->len; i++) {
+        check_life(drain, drain->feeds->pdata[i], now_ns);
+        read_head(drain, drain->feeds->pdata[i]);
+    }
+    take_until(drain, now_ns);
+    return drain->taken - taken;
+}
+
+uint64_t drain_finish(struct drain *drain)
+{
+    drain->is_over = true;
+    find_new_rings(drain);
+    for (guint i = 0; i < drain->feeds->len; i++) {
+        struct feed *feed = drain->feeds->pdata[i];
+
+        feed->has_ended = true;
+        read_head(drain, feed);
+    }
+    while (drain->feeds->len)
+        take_until(drain, read_clock(drain));
+
+    uint64_t lost = drain->lost;
+    lives_free(drain->lives);
+    g_ptr_array_unref(drain->feeds);
+    g_free(drain);
+    return lost;
+}

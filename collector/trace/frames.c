@@ -1,0 +1,161 @@
+#include "collector/trace/frames.h"
+
+uint32_t frames_next_depth(const struct traced_thread *thread)
+{
+    const struct machine_frame *top = frames_top(thread->running);
+
+    if (thread->runtime_depth && (!top || top->call <= thread->runtime_opened))
+        return thread->runtime_depth + 1;
+    return (top ? top->depth : thread->running->base_depth) + 1;
+}
+
+void frames_call(struct traced_thread *thread, const struct call_site *call, uint64_t sp,
+                 uint64_t return_addr, struct frame_marks marks, unsigned flags, const char *values)
+{
+    struct machine_stack *stack = thread->running;
+    struct history *history = thread->history;
+    uint32_t depth = frames_next_depth(thread);
+
+    if (stack->count == stack->capacity) {
+        stack->capacity = MAX(8, 2 * stack->capacity);
+        stack->frames = g_renew(struct machine_frame, stack->frames, stack->capacity);
+    }
+    if (stack->count && !(flags & EVENT_TAIL))
+        frames_top(stack)->callee_site = call->site;
+
+    struct machine_frame *frame = &stack->frames[stack->count++];
+    *frame = (struct machine_frame){.sp = sp,
+                                    .return_addr = return_addr,
+                                    .call = history->calls += !marks.is_hidden,
+                                    .start_ns = history->time_ns,
+                                    .procedure = call->callee,
+                                    .site = call->site,
+                                    .depth = depth - marks.is_hidden,
+                                    .marks = marks};
+    thread->stepping = 0;
+    if (marks.is_hidden)
+        return;
+    struct trace_event event = frame_event(stack, frame);
+    event.port = PORT_CALL;
+    event.flags = flags;
+    event.values = values;
+    thread_emit(thread, &event);
+}
+
+static void close_top(struct traced_thread *thread, enum port port, uint32_t site, unsigned flags,
+                      const char *values)
+{
+    struct machine_stack *stack = thread->running;
+    struct machine_frame *frame = &stack->frames[--stack->count];
+    struct trace_event event = frame_event(stack, frame);
+
+    stack->asleep = MIN(stack->asleep, stack->count);
+    thread->stepping = 0;
+    if (frame->path)
+        g_string_free(frame->path, true);
+    if (frame->marks.is_hidden)
+        return;
+    if (frame->marks.is_inherited) {
+        event.port = PORT_DROP;
+    } else {
+        event.port = port;
+        event.site = site;
+        event.flags = flags;
+        event.values = values;
+    }
+    thread_emit(thread, &event);
+}
+
+void frames_exit(struct traced_thread *thread, uint32_t site, unsigned flags, const char *values)
+{
+    close_top(thread, PORT_EXIT, site, flags, values);
+}
+
+void frames_exit_unseen(struct traced_thread *thread, unsigned flags)
+{
+    struct traced_procedure *procedure = frames_top(thread->running)->procedure;
+
+    if (!procedure->inferred_exit_site)
+        procedure->inferred_exit_site = sites_name_port(thread->history->sites, PORT_EXIT, procedure, 0);
+    close_top(thread, PORT_EXIT, procedure->inferred_exit_site, flags, NULL);
+}
+
+static bool may_have_left(const struct machine_frame *frame)
+{
+    return frame->marks.may_return_unseen || frame->jump_word;
+}
+
+/* Nothing returns into a frame that failed, so all that it had called failed with it. */
+void frames_unwind(struct traced_thread *thread, uint32_t kept)
+{
+    struct machine_stack *stack = thread->running;
+    uint32_t first_failed = kept;
+
+    while (first_failed < stack->count && may_have_left(&stack->frames[first_failed]))
+        first_failed++;
+    while (stack->count > first_failed) {
+        const struct machine_frame *frame = frames_top(stack);
+
+        close_top(thread, PORT_FAIL,
+                  sites_name_port(thread->history->sites, PORT_FAIL, frame->procedure, frame->callee_site), 0,
+                  NULL);
+    }
+    while (stack->count > kept)
+        frames_exit_unseen(thread, EVENT_INFERRED);
+}
+
+void frames_resume(struct traced_thread *thread)
+{
+    struct machine_stack *stack = thread->running;
+    const struct machine_frame *frame = frames_top(stack);
+
+    stack->asleep = stack->count - 1;
+    if (frame->marks.is_hidden)
+        return;
+    struct trace_event event = frame_event(stack, frame);
+    event.port = PORT_RESUME;
+    event.site = sites_name_port(thread->history->sites, PORT_RESUME, frame->procedure, frame->callee_site);
+    thread_emit(thread, &event);
+}
+
+static void emit_unshown(struct history *history, const struct machine_stack *stack, uint32_t index,
+                         enum port port)
+{
+    struct trace_event event = frame_event(stack, &stack->frames[index]);
+
+    event.port = port;
+    if (!stack->frames[index].marks.is_hidden)
+        thread_emit(&(struct traced_thread){.history = history, .id = stack->thread}, &event);
+}
+
+void frames_drop(struct history *history, const struct machine_stack *stack)
+{
+    for (uint32_t i = stack->count; i-- > 0;)
+        emit_unshown(history, stack, i, PORT_DROP);
+}
+
+void frames_restore(struct traced_thread *thread, struct machine_stack *stack)
+{
+    stack->thread = thread->id;
+    for (uint32_t i = 0; i < stack->count; i++)
+        emit_unshown(thread->history, stack, i, PORT_RESTORE);
+}
+
+void frames_inherit(struct machine_stack *copy, const struct machine_stack *stack)
+{
+    copy->frames = g_memdup2(stack->frames, stack->count * sizeof *stack->frames);
+    copy->count = copy->capacity = stack->count;
+    for (struct machine_frame *frame = copy->frames; frame < copy->frames + copy->count; frame++) {
+        frame->marks.is_inherited = true;
+        frame->path = frame->path ? g_string_new(frame->path->str) : NULL;
+    }
+}
+
+void frames_free(struct machine_stack *stack)
+{
+    for (uint32_t i = 0; i < stack->count; i++)
+        if (stack->frames[i].path)
+            g_string_free(stack->frames[i].path, true);
+    g_free(stack->frames);
+    g_free(stack);
+}

@@ -1,0 +1,64 @@
+/* What the launcher keeps of the traced threads, while it turns their raw events into the trace's. */
+#pragma once
+
+#include "collector/trace/sites.h"
+
+struct raw_event {
+    uint32_t word;
+    uint64_t position, sp, value;
+    const uint8_t *payload;
+    size_t payload_size;
+};
+
+struct history {
+    struct trace *trace;
+    struct probes *probes;
+    struct sites *sites;
+    struct trace_filter *filter;
+    struct trace_sink sink;
+    uint64_t time_ns; /* of the raw event at hand */
+    uint64_t calls;
+    GString *text; /* for the values of the event at hand */
+};
+
+struct traced_process {
+    struct call_sites calls;
+    GTree *suspended; /* its coroutines' stacks, by the address of their outermost frame */
+    GArray *free_strands;
+    uint32_t strand_count;
+    uint32_t number, live_threads;
+};
+
+struct traced_thread {
+    struct history *history;
+    struct traced_process *process;
+    uint32_t id;
+    uint64_t stalled_ns; /* since its last event */
+
+    struct machine_stack *own, *running;
+    uint64_t stepping; /* the call whose step was the last event, or 0 */
+    /* A frame has just left by a tail jump, and its successor is yet to be seen. */
+    struct {
+        uint32_t word;
+        uint64_t sp, return_addr;
+    } tail;
+
+    struct runtime_calls *runtime; /* NULL until it reports a call */
+    /* Of the innermost runtime call that is running, or 0: its depth, and history->calls when it opened. */
+    uint32_t runtime_depth;
+    uint64_t runtime_opened;
+};
+
+/* Completes an event of this thread and sends it on. */
+static inline void thread_emit(struct traced_thread *thread, struct trace_event *event)
+{
+    struct history *history = thread->history;
+
+    event->thread = thread->id;
+    event->time_ns = history->time_ns;
+    if (port_is_shown(event->port)) {
+        event->stalled_ns = thread->stalled_ns;
+        thread->stalled_ns = 0;
+    }
+    history->sink.take(history->sink.taker, event);
+}

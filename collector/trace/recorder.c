@@ -1,0 +1,129 @@
+#include "collector/trace/recorder.h"
+
+#include "collector/process_image.h"
+#include "collector/trace/drain.h"
+#include "collector/trace/outlet.h"
+#include "collector/trace/tracer.h"
+
+#include <inttypes.h>
+
+enum {
+    /* Some milliseconds of the busiest thread: enough to ride out the compression of a block. */
+    ROOMY_RING_SLOTS = 1 << 17,
+    SMALLEST_RING_SLOTS = 1 << 10,
+    SHORTEST_REST_US = 1000,
+    LONGEST_REST_US = 20 * 1000,
+};
+
+struct tracer {
+    struct history history;
+    struct trace_filter filter;
+    struct outlet *outlet;
+    struct drain *drain;
+    long rest_us;
+};
+
+GBytes *tracer_plan(struct tracer *tracer, struct binary *binary, const struct plan_request *request)
+{
+    return probes_plan(tracer->history.probes, binary, request);
+}
+
+long tracer_work(struct tracer *tracer)
+{
+    tracer->rest_us =
+        drain_round(tracer->drain) ? SHORTEST_REST_US : MIN(2 * tracer->rest_us, LONGEST_REST_US);
+    outlet_tick(tracer->outlet);
+    return tracer->rest_us;
+}
+
+/* A thread's ring takes the room that its counters would, which the recording has sized to the limits. */
+static void make_room_for_rings(struct recording_settings *shared)
+{
+    shared->trace_slots = ROOMY_RING_SLOTS;
+    while (shared->trace_slots > SMALLEST_RING_SLOTS &&
+           shared->trace_slots * sizeof(struct trace_slot) > shared->counter_headroom)
+        shared->trace_slots /= 2;
+    shared->counter_headroom = 0;
+}
+
+void recorder_attach(struct session *session, const struct trace_settings *settings, struct trace *trace)
+{
+    struct server_parts *parts = &session->parts;
+    struct tracer *tracer = parts->tracer = g_new(struct tracer, 1);
+    struct probes *probes = probes_new(settings, trace);
+
+    trace->producer = trace_string(trace, "mprof " MPROF_VERSION);
+    trace->command = trace_string(trace, parts->notes->command);
+    trace->rank = parts->settings->rank;
+    make_room_for_rings(&parts->recording->header->settings);
+    *tracer = (struct tracer){.filter = trace_filter_copy(&settings->filter),
+                              .outlet = outlet_new(trace, settings, session->output_path),
+                              .rest_us = SHORTEST_REST_US};
+    tracer->history = (struct history){.trace = trace,
+                                       .probes = probes,
+                                       .sites = sites_new(trace, probes, parts->recording, parts->binaries),
+                                       .filter = &tracer->filter,
+                                       .sink = outlet_sink(tracer->outlet),
+                                       .text = g_string_new(NULL)};
+    /* A flight recorder is for seeing where things stood, which a run of fails would push out. */
+    tracer->drain = drain_new(&tracer->history, parts->recording,
+                              (struct drain_settings){!settings->last, outlet_rename_thread, tracer->outlet});
+}
+
+static void note_process(struct trace *trace, const struct recording *recording,
+                         const struct process_record *process)
+{
+    g_autoptr(GPtrArray) loads = recording_records(recording, process->loads, sizeof(struct load_record));
+
+    if (process->missed_threads)
+        trace_note(trace, "some threads were started in a way that mprof cannot follow; their events may be "
+                          "mixed with another thread's, or missing");
+    for (guint i = 0; i < loads->len; i++) {
+        const struct load_record *load = loads->pdata[i];
+
+        if (process_load_failure(load))
+            trace_note(trace, "%s was not traced: %s", process_load_path(recording, load),
+                       process_load_failure(load));
+    }
+}
+
+static void note_troubles(const struct session *session, struct trace *trace, uint64_t lost)
+{
+    const struct recording *recording = session->parts.recording;
+    const struct profile *notes = session->parts.notes;
+    g_autoptr(GPtrArray) processes =
+        recording_records(recording, recording->header->processes, sizeof(struct process_record));
+
+    if (session->end.signal)
+        trace_note(trace, "the program was ended by signal %d (%s)", session->end.signal,
+                   g_strsignal(session->end.signal));
+    if (lost)
+        trace_note(trace, "%" PRIu64 " events were lost; replay shows where", lost);
+    if (recording->header->trace_unrecorded)
+        trace_note(trace, "%" PRIu64 " events were lost in threads that there was no room for",
+                   (uint64_t)recording->header->trace_unrecorded);
+    if (recording->header->is_full)
+        trace_note(trace, "the recording ran out of room; free space in TMPDIR");
+    for (guint i = 0; i < notes->warnings->len; i++)
+        trace_note(trace, "%s", profile_warning(notes, i)->text);
+    for (guint i = 0; i < processes->len; i++)
+        note_process(trace, recording, processes->pdata[i]);
+}
+
+bool recorder_finish(struct session *session, bool has_run, uint64_t *event_count, GError **error)
+{
+    g_autofree struct tracer *tracer = g_steal_pointer(&session->parts.tracer);
+    struct history *history = &tracer->history;
+
+    note_troubles(session, history->trace, drain_finish(tracer->drain));
+    if (session->parts.recording->header->processes)
+        probes_note_unused(history->probes);
+    sites_finish(history->sites);
+    probes_free(history->probes);
+    trace_filter_clear(&tracer->filter);
+    g_string_free(history->text, true);
+    if (has_run)
+        return outlet_finish(tracer->outlet, event_count, error);
+    outlet_abandon(tracer->outlet);
+    return false;
+}

@@ -1,0 +1,25 @@
+/* The values that one probe shows: what the agent is to fetch for them, and how they then read. */
+#pragma once
+
+#include "collector/trace_ring.h"
+#include "profiler/symbols/variables.h"
+
+struct values {
+    GArray *shown;
+    GArray *fetches; /* of struct trace_fetch */
+    size_t payload_size;
+};
+
+struct values *values_new(void);
+void values_free(struct values *values);
+
+/* The name and the type must outlive the list. The location's base is a register or the module. */
+void values_add(struct values *values, const char *name, const struct value_type *type,
+                struct location location);
+
+/* Adds a whole register, or the module's bias, that is not shown: see values_word. */
+void values_add_word(struct values *values, uint32_t base);
+uint64_t values_word(const uint8_t *payload, unsigned index);
+
+/* Replaces `text` with the lines that an event carries, from a payload of payload_size bytes. */
+void values_format(const struct values *values, const uint8_t *payload, GString *text);
