@@ -132,7 +132,11 @@ static void do_chores(struct server *server)
     for (size_t i = 0; i < MAILBOX_SLOTS; i++)
         reclaim_slot(&server->parts.recording->header->mailbox[i]);
     thread_events_sweep(server->events);
-    census_take(server->census);
+
+    const GPtrArray *running = census_take(server->census);
+    /* A daemon leaves its parent too soon for the sampler to find it there. */
+    for (guint i = 0; i < running->len; i++)
+        sampler_watch(server->parts.outside, (pid_t)((const struct process_record *)running->pdata[i])->pid);
 }
 
 static void *serve(void *untyped)

@@ -26,10 +26,6 @@ def running(*command):
         process.communicate()
 
 
-def cpu_seconds(report, name):
-    return report[name]["self"] + report[name]["descendants"]
-
-
 @both_routes
 def test_static_program_is_sampled_without_being_asked(way):
     done = run(*route(way), MPROF, "run", compile_program("blame.c", "-static"))
@@ -60,7 +56,8 @@ def test_each_process_of_a_mixed_family_is_counted_once(way):
     compile_program("waits.c", "-static", output="static")
     run(*route(way), MPROF, "run", "sh", "-c", f"{launches} sh -c './dynamic & ./static; wait'; true")
     for name in "dynamic", "static":
-        assert 0.1 < cpu_seconds(Report(f"--process={name}"), "computes") < 0.3
+        report = Report(f"--process={name}")
+        assert 0.1 < report.share("computes") * report.total / 100 < 0.3
 
 
 def test_failed_exec_leaves_the_process_with_its_agent():
@@ -127,3 +124,17 @@ def test_attach_errors_name_the_cause_and_keep_the_old_profile():
         refusal = run(*forbidding("perf_event_open", "ptrace"), MPROF, "run", "-p", pid, status=125).stderr
     assert "ptrace" in refusal and ("sysctl" in refusal or "--cap-add" in refusal)
     assert Path("mprof.out").read_text() == "old"
+
+
+def test_job_control_works_under_ptrace():
+    words = route("ptrace")
+    with running(compile_program("blame.c"), "100") as process:
+        with subprocess.Popen([*words, MPROF, "run", "-p", str(process.pid)], stderr=subprocess.PIPE) as sampler:
+            sampler.stderr.readline()
+            for _ in range(100):
+                time.sleep(0.005)
+                process.send_signal(signal.SIGSTOP)
+                assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
+                process.send_signal(signal.SIGCONT)
+            process.terminate()
+            assert (process.wait(), sampler.wait()) == (-signal.SIGTERM, 0)

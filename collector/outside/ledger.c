@@ -2,7 +2,7 @@
 
 #include "collector/thread_stacks.h"
 
-enum { MAX_STACKS = 1 << 20 };
+enum { MAX_STACKS = 1 << 20, MAX_SEPARATE_THREADS = 1 << 13 };
 
 struct ledger *ledger_new(const char *time_metric, int32_t rank)
 {
@@ -40,8 +40,12 @@ bool ledger_time_is(const struct ledger *ledger, const char *metric_name)
 context_id ledger_context(struct ledger *ledger, const char *process, const char *thread, pid_t pid,
                           pid_t tid)
 {
-    return profile_add_context(ledger->raw,
-                               (struct context){process, thread, (uint32_t)pid, (uint32_t)tid, ledger->rank});
+    struct context context = {process, thread, (uint32_t)pid, (uint32_t)tid, ledger->rank};
+
+    /* Threads that come and go must not make the profile grow for ever. */
+    if (ledger->raw->contexts->len >= MAX_SEPARATE_THREADS)
+        context.pid = context.tid = 0;
+    return profile_add_context(ledger->raw, context);
 }
 
 static procedure_id procedure_for(struct ledger *ledger, struct code *code)

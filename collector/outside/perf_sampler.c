@@ -12,7 +12,7 @@
 
 /* Each sample takes this much of a ring, however short the stack. A record's limit is 64 KB. */
 enum { TIME_STACK_SIZE = 60 * 1024, EVENT_STACK_SIZE = 16 * 1024 };
-enum { MAX_THREAD_LISTINGS = 8 };
+enum { MAX_THREAD_LISTINGS = 8, NOTABLE_UNSAMPLED_NS = 10 * MILLISECOND_NS };
 
 /* Less than these shares is the noise of sampling. */
 #define NOTABLE_UNSAMPLED 0.03
@@ -213,8 +213,7 @@ static void add_unsampled_time(struct perf_sampler *sampler, const struct perf_f
     struct ledger *ledger = sampler->ledger;
     double missing_ns = (double)clock->count - (double)(clock->samples * clock->source->attr.sample_period);
 
-    if (family->met_agent || missing_ns < NOTABLE_UNSAMPLED * (double)clock->count ||
-        missing_ns < (double)clock->source->attr.sample_period)
+    if (family->met_agent || missing_ns <= NOTABLE_UNSAMPLED * (double)clock->count)
         return;
     sampler->unsampled_ns += missing_ns;
     profile_add_sample(ledger->raw,
@@ -294,6 +293,6 @@ void perf_sampler_finish(struct perf_sampler *sampler)
                      "%" PRIu64 " samples were lost because they came too fast; "
                      "lower --rate, or give the event a longer period",
                      sampler->lost_records);
-    if (sampler->unsampled_ns > 0)
+    if (sampler->unsampled_ns >= NOTABLE_UNSAMPLED_NS)
         warn_of_unsampled_time(sampler);
 }

@@ -15,6 +15,9 @@ enum {
     HOLD_PATIENCE_NS = 2000 * MILLISECOND_NS,
 };
 
+#define NOTABLE_SHARE 0.25
+#define NOTABLE_DELAY_SECONDS 0.2
+
 struct poller {
     struct ledger *ledger;
     int64_t period_ns, last_round_ns, last_cost_ns, next_round_ns, hold_delay_ns;
@@ -247,16 +250,31 @@ static void close_thread(void *tid, void *thread, void *unused)
     polled_thread_close(thread);
 }
 
+static void warn(const struct poller *poller)
+{
+    struct profile *raw = poller->ledger->raw;
+    const struct metric *time = profile_metric(raw, poller->ledger->time);
+    double notable = NOTABLE_SHARE * (double)(now_ns() - poller->start_ns) * 1e-9;
+
+    if ((double)poller->coarse_ns * 1e-9 > notable)
+        profile_warn(
+            raw, time->name,
+            "for %.1f seconds, threads were looked at less than %d times a second, so short waits are rough: "
+            "there were many threads, or the machine was busy",
+            (double)poller->coarse_ns * 1e-9, SECOND_NS / COARSE_GAP_NS);
+    if (time->overhead > MAX(notable, NOTABLE_DELAY_SECONDS))
+        profile_warn(
+            raw, time->name,
+            "mprof held threads up for %.1f seconds, which lengthens the waits of any that waited for them; "
+            "--collect=time avoids most of that",
+            time->overhead);
+}
+
 void poller_finish(struct poller *poller)
 {
     poll_round(poller);
     end_holds(poller);
-    if (poller->coarse_ns > (now_ns() - poller->start_ns) / 4)
-        profile_warn(
-            poller->ledger->raw, profile_metric(poller->ledger->raw, poller->ledger->time)->name,
-            "for %.1f seconds, threads were looked at less than %d times a second, so short waits are rough: "
-            "there were many threads, or the machine was busy",
-            (double)poller->coarse_ns * 1e-9, SECOND_NS / COARSE_GAP_NS);
+    warn(poller);
     for (guint i = 0; i < poller->processes->len; i++) {
         const struct polled_process *process = poller->processes->pdata[i];
 

@@ -25,6 +25,7 @@ struct sampler {
     struct sampler_settings settings;
     GThread *thread;
     int wake_fd;
+    GHashTable *watched; /* pids, so that asking again does not wait for the lock */
 
     GMutex lock; /* guards the rest; the thread lets go of it only to sleep */
     struct ledger *ledger;
@@ -40,6 +41,7 @@ struct sampler *sampler_new(const struct sampler_settings *settings)
 
     sampler->settings = *settings;
     sampler->ledger = ledger_new(settings->time_metric, settings->rank);
+    sampler->watched = g_hash_table_new(NULL, NULL);
     g_mutex_init(&sampler->lock);
     return sampler;
 }
@@ -139,6 +141,7 @@ void sampler_free(struct sampler *sampler)
         g_clear_pointer(&sampler->perf[i], perf_sampler_free);
     g_clear_pointer(&sampler->poller, poller_free);
     ledger_free(sampler->ledger);
+    g_hash_table_unref(sampler->watched);
     g_mutex_clear(&sampler->lock);
     g_free(sampler);
 }
@@ -287,7 +290,8 @@ bool sampler_take_over(struct sampler *sampler, pid_t pid, GError **error)
 void sampler_watch(struct sampler *sampler, pid_t pid)
 {
     watch_kernel_events(sampler, pid);
-    if (g_strcmp0(sampler->settings.time_metric, METRIC_REAL_TIME) != 0)
+    if (g_strcmp0(sampler->settings.time_metric, METRIC_REAL_TIME) != 0 ||
+        !g_hash_table_add(sampler->watched, GINT_TO_POINTER(pid)))
         return;
     enter(sampler);
     poll_process(sampler, pid, false, (struct scope){0});
