@@ -12,7 +12,9 @@ def ordinary_user() -> list[Word]:
 
 
 def forbidding(*system_calls: str) -> list[Word]:
-    return [*ordinary_user(), compile_program("forbid.c"), *system_calls, "--"]
+    # LeakSanitizer itself needs ptrace.
+    environment = ["env", "LSAN_OPTIONS=detect_leaks=0"] if "ptrace" in system_calls else []
+    return [*environment, *ordinary_user(), compile_program("forbid.c"), *system_calls, "--"]
 
 
 def need_event(name: str) -> None:

@@ -105,7 +105,8 @@ def test_attach_follows_new_threads_and_ends_with_the_process(way):
 
 def test_ctrl_c_ends_an_attach_with_a_profile():
     with running(need("sleep"), "60") as process:
-        with subprocess.Popen([MPROF, "run", "--clock=real", "-p", str(process.pid)], stderr=subprocess.PIPE) as sampler:
+        command = [MPROF, "run", "--clock=real", "-p", str(process.pid)]
+        with subprocess.Popen(command, stderr=subprocess.PIPE) as sampler:
             sampler.stderr.readline()
             time.sleep(0.3)
             sampler.send_signal(signal.SIGINT)
