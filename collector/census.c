@@ -1,7 +1,6 @@
 #include "collector/census.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "collector/outside/proc.h"
 
 /* A thread that is a stranger this often in a row is not merely still starting. */
 enum { SIGHTINGS_OF_A_MISSED_THREAD = 3 };
@@ -27,30 +26,6 @@ void census_free(struct census *census)
     g_free(census);
 }
 
-struct task_status {
-    char name[NAME_BYTES];
-    char state;
-    unsigned long user_ticks;
-};
-
-static bool read_status(uint32_t pid, uint32_t tid, struct task_status *status)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%u/task/%u/stat", pid, tid), *text = NULL;
-    char *name_end = g_file_get_contents(path, &text, NULL, NULL) ? strrchr(text, ')') : NULL;
-
-    if (!name_end)
-        return false;
-    *name_end = 0;
-    g_strlcpy(status->name, strchr(text, '(') + 1, sizeof status->name);
-
-    g_auto(GStrv) fields = g_strsplit(name_end + 2, " ", 13);
-    if (g_strv_length(fields) < 13)
-        return false;
-    status->state = fields[0][0];
-    status->user_ticks = strtoul(fields[11], NULL, 10);
-    return true;
-}
-
 static GHashTable *known_tids(const struct recording *recording, const struct process_record *process)
 {
     g_autoptr(GPtrArray) threads =
@@ -65,19 +40,16 @@ static GHashTable *known_tids(const struct recording *recording, const struct pr
 /* Returns whether the process still runs. */
 static bool inspect(struct census *census, struct process_record *process, GHashTable *strangers)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%u/task", process->pid);
-    g_autoptr(GDir) tasks = g_dir_open(path, 0, NULL);
-    g_autoptr(GHashTable) known = tasks ? known_tids(census->recording, process) : NULL;
-    struct task_status status;
-    size_t task_count = 0;
+    g_autoptr(GArray) tids = proc_threads((pid_t)process->pid);
+    g_autoptr(GHashTable) known = tids->len ? known_tids(census->recording, process) : NULL;
+    struct proc_status status;
 
-    for (const char *name; tasks && (name = g_dir_read_name(tasks)); task_count++) {
-        uint32_t tid = (uint32_t)strtoul(name, NULL, 10);
+    for (guint i = 0; i < tids->len; i++) {
+        pid_t tid = g_array_index(tids, pid_t, i);
         void *key = GUINT_TO_POINTER(tid);
 
         /* The kernel's own workers, such as io_uring's, never run in user mode. */
-        if (g_hash_table_contains(known, key) || !read_status(process->pid, tid, &status) ||
-            !status.user_ticks)
+        if (g_hash_table_contains(known, key) || !proc_read_status(tid, &status) || !status.user_ns)
             continue;
 
         guint sightings = GPOINTER_TO_UINT(g_hash_table_lookup(census->strangers, key)) + 1;
@@ -85,7 +57,7 @@ static bool inspect(struct census *census, struct process_record *process, GHash
         if (sightings == SIGHTINGS_OF_A_MISSED_THREAD && !process->has_left)
             process->missed_threads++;
     }
-    return task_count > 1 || (read_status(process->pid, process->pid, &status) && status.state != 'Z');
+    return tids->len > 1 || (proc_read_status((pid_t)process->pid, &status) && status.state != 'Z');
 }
 
 static void add_newcomers(struct census *census)
