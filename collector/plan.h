@@ -56,7 +56,7 @@ enum site_kind {
     SITE_DIRECT,  /* `target` is the callee's ELF address; the counter is one word */
     SITE_IMPORT,  /* `target` is a row of `imports`; the counter is one word */
     SITE_POINTER, /* the counter is a struct first_seen, and other callees are in the pair table */
-    SITE_MISSED,  /* a call through a pointer that had no room for a probe */
+
 };
 
 /* A call or a tail jump. In address order. */
@@ -89,7 +89,8 @@ struct plan_procedure {
     /* A struct first_seen of return addresses, for all arrivals but those from direct sites. */
     uint32_t entry_counter;
     uint16_t doubt;
-    uint16_t has_blind_jump; /* it may leave by a tail jump that is not counted */
+    uint8_t has_blind_jump; /* it may leave by a tail jump that is not counted */
+    uint8_t has_missed_call;
 };
 
 /* Why a module has no counters although they were asked for. */

@@ -141,13 +141,25 @@ void tally_add_call(const struct tally *tally, frame_id site, const struct calle
         coverage_limit(tally->arcs, callee->procedure, CALLS_PARTIAL);
 }
 
+/* Whether the same caller may have made more calls to this callee, which neither of them counted. */
+static bool may_be_too_few(const struct tally *tally, const struct departure *departure)
+{
+    const struct loaded_module *module = departure->module;
+    if (!departure->callee.planned || !departure->callee.planned->doubt || !module->binary)
+        return false;
+    const struct code_range *range = binary_range_at(module->binary, departure->site->elf_addr);
+    const struct plan_procedure *caller = range ? callee_in(tally, module, range->owner_addr).planned : NULL;
+    return caller && (caller->has_blind_jump || caller->has_missed_call);
+}
+
 static void add_departure(struct tally *tally, const struct departure *departure)
 {
     g_array_append_val(tally->departures, *departure);
     if (!departure->callee.procedure)
         return;
     frame_id site = tally_frame(tally, departure->module, site_end(departure->module, departure->site) - 1);
-    tally_add_call(tally, site, &departure->callee, departure->count);
+    if (!may_be_too_few(tally, departure))
+        tally_add_call(tally, site, &departure->callee, departure->count);
     tail_graph_add(tally->arcs->tails, site, departure->site->is_jump, &departure->callee);
 }
 
@@ -167,7 +179,7 @@ static void read_sites(struct tally *tally, const struct loaded_module *module, 
     for (const struct plan_site *site = sites; site < sites + module->plan->sites.count; site++) {
         uint64_t offset = (uint64_t)module->counter_offset + site->counter;
         struct departure departure = {module, site, .count = count_at(tally->counts, offset)};
-        if (site->kind == SITE_MISSED || !departure.count)
+        if (!departure.count)
             continue;
         if (site->kind != SITE_POINTER) {
             departure.callee = site->kind == SITE_DIRECT ? callee_in(tally, module, site->target)

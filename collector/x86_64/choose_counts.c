@@ -17,15 +17,17 @@ static void count_site(struct draft *draft, struct piece *piece, struct insn *in
     struct transfer transfer = transfer_of(draft->code, piece, insn);
     if (!transfer.exists)
         return;
-    bool can_change = !(insn->marks & MARK_UNTOUCHABLE) && insn->kind != INSN_ODD_BRANCH;
-    if (can_change && (transfer_fits_in_place(insn) || mover_move(draft->mover, piece, insn)) &&
-        (transfer_fits_in_place(insn) || insn_is_call(insn) || (insn->marks & MARK_SPENT))) {
+    if (transfer_fits_in_place(insn) ||
+        (insn_is_call(insn) && !(insn->marks & MARK_UNTOUCHABLE) ? mover_move : mover_spend)(draft->mover,
+                                                                                             piece, insn)) {
         insn->marks |= MARK_COUNTED;
         return;
     }
     if (transfer.callee)
         transfer.callee->is_taken = true;
-    if (!insn_is_call(insn))
+    if (insn_is_call(insn))
+        piece->owner->has_missed_call = true;
+    else
         piece->owner->has_blind_jump = true;
 }
 

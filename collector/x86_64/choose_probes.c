@@ -1,6 +1,9 @@
 /* Asking the tracer which points it wants, and making room at them. */
 #include "collector/x86_64/draft.h"
 
+/* Every call through a pointer is compared with each of them. */
+enum { MAX_DOORLESS = 8 };
+
 struct wish {
     struct piece *piece;
     struct insn *insn;
@@ -51,6 +54,11 @@ static void ask_about(struct draft *draft, GArray *wishes, struct piece *piece, 
             ask(draft, wishes, (struct wish){piece, insn, kind, 0}, point);
 }
 
+static bool can_depart_from_stub(struct draft *draft, struct piece *piece, struct insn *insn)
+{
+    return transfer_fits_in_place(insn) || mover_spend(draft->mover, piece, insn);
+}
+
 static bool make_room(struct draft *draft, const struct wish *wish)
 {
     struct insn *insn = wish->insn;
@@ -65,23 +73,54 @@ static bool make_room(struct draft *draft, const struct wish *wish)
         return mover_move(draft->mover, wish->piece, insn);
     case POINT_TAIL_JUMP:
     case POINT_LIBRARY_CALL:
-        if (transfer_fits_in_place(insn))
-            return true;
-        /* fall through */
+        return can_depart_from_stub(draft, wish->piece, insn);
     default:
-        return mover_move(draft->mover, wish->piece, insn) && (insn->marks & MARK_SPENT);
+        return mover_spend(draft->mover, wish->piece, insn);
     }
+}
+
+static void place(struct draft *draft, struct wish *wish)
+{
+    g_hash_table_insert(draft->probe_words, probe_key(wish->insn, wish->kind), GUINT_TO_POINTER(wish->word));
+    g_array_append_val(draft->probes, wish->word);
+    wish->word = 0;
 }
 
 static void grant(struct draft *draft, GArray *wishes, enum point_kind kind)
 {
     for (guint i = 0; i < wishes->len; i++) {
         struct wish *wish = &g_array_index(wishes, struct wish, i);
-        if (wish->kind != kind || !wish->word || !make_room(draft, wish))
+        if (wish->kind == kind && wish->word && make_room(draft, wish))
+            place(draft, wish);
+    }
+}
+
+/* An entry with no room for a door has its probe at the sites in this module that lead there. */
+static void grant_entries_at_sites(struct draft *draft, GArray *wishes)
+{
+    guint before = draft->probes->len;
+    for (guint i = 0; i < wishes->len; i++) {
+        struct wish *wish = &g_array_index(wishes, struct wish, i);
+        if (wish->kind != POINT_ENTRY || !wish->word)
             continue;
-        g_hash_table_insert(draft->probe_words, probe_key(wish->insn, kind), GUINT_TO_POINTER(wish->word));
-        g_array_append_val(draft->probes, wish->word);
-        wish->word = 0;
+        if (wish->piece->is_taken && draft->doorless->len == MAX_DOORLESS)
+            continue;
+        if (wish->piece->is_taken)
+            g_ptr_array_add(draft->doorless, wish->piece);
+        wish->piece->is_probed_at_sites = true;
+        place(draft, wish);
+    }
+    if (draft->probes->len == before)
+        return;
+    FOR_EACH_PIECE (piece, draft->code) {
+        FOR_EACH_INSN (insn, piece) {
+            struct transfer transfer = transfer_of(draft->code, piece, insn);
+            bool may_enter = transfer.callee
+                                 ? transfer.callee->is_probed_at_sites
+                                 : transfer.exists && transfer.kind == SITE_POINTER && draft->doorless->len;
+            if (may_enter && can_depart_from_stub(draft, piece, insn))
+                insn->marks |= MARK_PROBES_ENTRY;
+        }
     }
 }
 
@@ -99,6 +138,7 @@ void draft_choose_probes(struct draft *draft)
     for (int round = 0; round < 2; round++)
         for (size_t i = 0; i < G_N_ELEMENTS(BY_PRIORITY); i++)
             grant(draft, wishes, BY_PRIORITY[i]);
+    grant_entries_at_sites(draft, wishes);
 }
 
 bool draft_has_probe(const struct draft *draft, const struct insn *insn, enum point_kind kind)

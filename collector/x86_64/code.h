@@ -34,11 +34,12 @@ enum insn_mark {
     MARK_PINNED = 1 << 2,      /* control may arrive by a way that cannot be redirected */
     MARK_IMMOVABLE = 1 << 3,   /* its address may matter */
     MARK_UNTOUCHABLE = 1 << 4, /* its bytes may matter */
-    MARK_TAIL_JUMP = 1 << 5,   /* an indirect jump that leaves the procedure */
+    MARK_TAIL_JUMP = 1 << 5,   /* a jump that is a call, though its target does not show that */
     MARK_MOVED = 1 << 6,       /* control passes through its copy in the stub area */
     MARK_SPENT = 1 << 7,       /* and never comes back to the original, whose bytes are free */
     MARK_COUNTED = 1 << 8,
     MARK_LANDING_PAD = 1 << 9,
+    MARK_PROBES_ENTRY = 1 << 10, /* a site that runs the entry probe of a callee that has no door */
 };
 
 struct insn {
@@ -59,11 +60,11 @@ struct piece {
     struct piece *owner, *next_part;
     bool is_procedure;
     bool is_unsafe; /* not understood, and left alone */
-    bool counts_entries;
+    bool counts_entries, is_probed_at_sites;
     uint8_t flags_use; /* at the entry; 0 until it is known */
     /* These are kept by the owner: */
     bool is_taken; /* it may be entered other than from a counted direct site */
-    bool has_indirect_jump, has_blind_jump;
+    bool has_indirect_jump, has_blind_jump, has_missed_call;
     bool has_offset_table, has_label_in_data, has_label_in_code;
     bool is_opaque; /* an indirect jump may lead to any of its instructions */
 };
@@ -111,7 +112,7 @@ bool code_has_frame_at(const struct code *code, uint32_t addr);
 void code_find_relocations(struct code *code);  /* relocations.c */
 void code_find_references(struct code *code);   /* references.c */
 void code_find_landing_pads(struct code *code); /* landing_pads.c */
-void code_classify_jumps(struct code *code);    /* indirect_jumps.c */
+void code_classify_jumps(struct code *code);    /* jumps.c */
 void code_follow_flow(struct code *code);       /* flow.c */
 
 /* references.c: something in the module's data holds this address. */
@@ -119,7 +120,7 @@ void code_note_pointer(struct code *code, uint64_t addr);
 /* references.c: these bytes are read or relocated. */
 void code_note_data(struct code *code, uint64_t addr, uint64_t size);
 
-/* indirect_jumps.c: the likely table of a switch, as 32-bit addresses. For naming cases, not for safety. */
+/* jumps.c: the likely table of a switch, as 32-bit addresses. For naming cases, not for safety. */
 GArray *code_switch_cases(const struct code *code, const struct piece *piece, const struct insn *jump);
 
 /* flags.c: whether the code from here on may read arithmetic flags that it has not set. */

@@ -122,6 +122,30 @@ static void emit_restore_rax(struct assembler *out, int guard_bytes)
     emit_stack_change(out, -guard_bytes);
 }
 
+static void emit_target_to_rax(struct assembler *out, const struct piece *piece, const struct insn *insn)
+{
+    ZydisEncoderRequest load = {
+        .mnemonic = ZYDIS_MNEMONIC_MOV,
+        .operand_count = 1,
+        .operands = {{.type = ZYDIS_OPERAND_TYPE_REGISTER, .reg.value = ZYDIS_REGISTER_RAX}},
+    };
+    emit_with_operand(out, load, piece, insn);
+}
+
+void emit_target_comparison(struct draft *draft, const struct piece *piece, const struct insn *insn,
+                            uint32_t elf_addr)
+{
+    struct assembler *out = &draft->out;
+    emit_save_rax(out, RED_ZONE_BYTES);
+    emit_target_to_rax(out, piece, insn);
+    emit_save_rax(out, 0);
+    EMIT(out, "\x48\x8d\x05"); /* lea rax, [elf_addr] */
+    emit_to_module(out, elf_addr);
+    EMIT(out, "\x48\x3b\x04\x24"); /* cmp rax, [rsp] */
+    emit_restore_rax(out, 0);
+    emit_restore_rax(out, RED_ZONE_BYTES);
+}
+
 /* Below the stack pointer all is dead at a call. What only looks like a tail jump may keep data there. */
 static uint32_t emit_pointer_count(struct draft *draft, const struct piece *piece, const struct insn *insn)
 {
@@ -131,13 +155,8 @@ static uint32_t emit_pointer_count(struct draft *draft, const struct piece *piec
     if (decoded.operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER)
         return emit_count_of_register(draft, ZydisRegisterGetId(decoded.operands[0].reg.value), guard_bytes);
 
-    ZydisEncoderRequest load = {
-        .mnemonic = ZYDIS_MNEMONIC_MOV,
-        .operand_count = 1,
-        .operands = {{.type = ZYDIS_OPERAND_TYPE_REGISTER, .reg.value = ZYDIS_REGISTER_RAX}},
-    };
     emit_save_rax(&draft->out, guard_bytes);
-    emit_with_operand(&draft->out, load, piece, insn);
+    emit_target_to_rax(&draft->out, piece, insn);
     uint32_t counter = emit_count_of_register(draft, 0, 0);
     emit_restore_rax(&draft->out, guard_bytes);
     return counter;

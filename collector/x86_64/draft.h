@@ -19,6 +19,7 @@ struct draft {
     struct mover *mover;
     bool counts_calls;
     GHashTable *probe_words; /* by probe_key */
+    GPtrArray *doorless;     /* the procedures that are probed at sites and may be called through pointers */
     struct assembler out;
     GArray *misses; /* the rare ends of stubs, which are written last */
     GHashTable *import_rows;
@@ -58,5 +59,8 @@ void emit_site_count(struct draft *draft, const struct piece *piece, const struc
 /* Returns the counter. */
 uint32_t emit_entry_count(struct draft *draft);
 void emit_misses(struct draft *draft);
+/* Sets the zero flag if an indirect call or jump leads to this address. */
+void emit_target_comparison(struct draft *draft, const struct piece *piece, const struct insn *insn,
+                            uint32_t elf_addr);
 /* Jumps to where an indirect call or jump leads. */
 void emit_indirect_jump(struct draft *draft, const struct piece *piece, const struct insn *insn);

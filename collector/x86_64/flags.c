@@ -10,21 +10,36 @@ enum {
 enum flags_use code_flags_use(const struct code *code, uint32_t addr)
 {
     ZydisAccessedFlagsMask unset = ARITHMETIC_FLAGS;
+    uint32_t returns[LOOK_AHEAD], depth = 0;
     for (int i = 0; i < LOOK_AHEAD && unset; i++) {
         const struct piece *piece = code_piece_at(code, addr);
         const struct insn *insn = piece ? code_insn_at(code, piece, addr) : NULL;
         struct decoded decoded;
-        if (!insn || insn_is_call(insn) || insn->kind == INSN_SYSTEM || !decode_fully(piece, insn, &decoded))
+        if (!insn || !decode_fully(piece, insn, &decoded))
             break;
         const ZydisAccessedFlags *flags = decoded.instruction.cpu_flags;
         if (flags->tested & unset)
             return FLAGS_LIVE;
         unset &= ~(flags->modified | flags->set_0 | flags->set_1 | flags->undefined);
-        if (insn->kind == INSN_RETURN)
-            return FLAGS_RETURNED;
-        if (insn->kind != INSN_JUMP && !insn_falls_through(insn))
+        switch (insn->kind) {
+        case INSN_RETURN:
+            if (!depth)
+                return FLAGS_RETURNED;
+            addr = returns[--depth];
             break;
-        addr = insn->kind == INSN_JUMP ? insn->target : insn_end(insn);
+        case INSN_CALL:
+            returns[depth++] = insn_end(insn);
+            /* fall through */
+        case INSN_JUMP:
+            addr = insn->target;
+            break;
+        case INSN_PLAIN:
+        case INSN_NOP:
+            addr = insn_end(insn);
+            break;
+        default:
+            return FLAGS_DEAD;
+        }
     }
     return FLAGS_DEAD;
 }

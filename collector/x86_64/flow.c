@@ -87,11 +87,11 @@ static bool is_copied_by_runtime(const struct piece *piece)
            !piece_is_compiled(piece);
 }
 
-static void give_up_on_unsafe(const struct code *code, struct piece *piece)
+static void give_up_on_unsafe(struct piece *piece, bool is_template)
 {
     if (!piece->range || piece->range->is_plt)
         return;
-    piece->is_unsafe |= may_be_template(code, piece) || is_copied_by_runtime(piece);
+    piece->is_unsafe |= is_template || is_copied_by_runtime(piece);
     if (piece->is_unsafe)
         FOR_EACH_INSN (insn, piece)
             insn->marks = (insn->marks & ~MARK_REACHED) | MARK_UNTOUCHABLE;
@@ -181,11 +181,21 @@ static void search_unreached(struct code *code, struct piece *piece)
     }
 }
 
+/* Otherwise its lack says nothing of who wrote a procedure. The start-up code always has some. */
+static bool compiler_wrote_unwind_data(const struct code *code)
+{
+    int count = 0;
+    FOR_EACH_PIECE (piece, code)
+        count += piece_is_compiled(piece);
+    return count > 1;
+}
+
 void code_follow_flow(struct code *code)
 {
+    bool has_templates = compiler_wrote_unwind_data(code);
     mark_reached(code);
     FOR_EACH_PIECE (piece, code)
-        give_up_on_unsafe(code, piece);
+        give_up_on_unsafe(piece, has_templates && may_be_template(code, piece));
     FOR_EACH_PIECE (piece, code) {
         note_arrivals(code, piece);
         if (piece->range && piece->range->is_plt)

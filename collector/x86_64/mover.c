@@ -91,9 +91,9 @@ static bool unwinds_alike(const struct code *code, uint32_t door_addr, uint32_t 
            memcmp(island.saved_slot, door.saved_slot, sizeof door.saved_slot) == 0;
 }
 
-static const struct insn *first_in_short_reach(const struct insn *door)
+static struct insn *first_in_short_reach(const struct insn *door)
 {
-    const struct insn *insn = door;
+    struct insn *insn = (struct insn *)door;
     while (insn_follows_on(insn) && insn[-1].addr + SHORT_REACH >= door->addr + SHORT_JUMP_BYTES)
         insn--;
     return insn;
@@ -213,13 +213,13 @@ static void commit(struct mover *mover, const struct span *span)
     }
 }
 
-static bool move_cheaply(struct mover *mover, struct piece *piece, struct insn *insn, int bound)
+static bool move_cheaply(struct mover *mover, struct piece *piece, struct insn *insn, bool may_keep)
 {
     struct span best = {0};
+    int bound = COST_IMPOSSIBLE;
     for (struct insn *first = insn; first >= piece->first && insn - first <= MAX_NEIGHBOURS; first--) {
         for (struct insn *last = insn; last < piece->limit && last - insn <= MAX_NEIGHBOURS; last++) {
-            bool may_keep = last == insn && (insn_is_call(insn) || !can_be_spent(insn));
-            for (int keeps_last = may_keep; keeps_last >= 0; keeps_last--) {
+            for (int keeps_last = may_keep && last == insn; keeps_last >= 0; keeps_last--) {
                 struct span span = {piece, first, last, keeps_last};
                 int cost = cost_of(mover, &span, bound);
                 if (cost < bound) {
@@ -238,7 +238,7 @@ static bool move_cheaply(struct mover *mover, struct piece *piece, struct insn *
 static bool clear_island(struct mover *mover, const struct insn *door)
 {
     uint32_t limit = door->addr + SHORT_REACH - 2 * JUMP_BYTES;
-    for (struct insn *first = (struct insn *)first_in_short_reach(door); first->addr < limit; first++) {
+    for (struct insn *first = first_in_short_reach(door); first->addr < limit; first++) {
         struct span span = {code_piece_at(mover->code, first->addr), first, first, false};
         while (span.last + 1 < span.piece->limit && insn_end(span.last) - first->addr < 2 * JUMP_BYTES)
             span.last++;
@@ -256,17 +256,29 @@ static bool clear_island(struct mover *mover, const struct insn *door)
     return false;
 }
 
-bool mover_move(struct mover *mover, struct piece *piece, struct insn *insn)
+static bool move_somehow(struct mover *mover, struct piece *piece, struct insn *insn, bool may_keep)
 {
     if (!(insn->marks & MARK_REACHED))
         return false;
-    return (insn->marks & MARK_MOVED) || move_cheaply(mover, piece, insn, COST_IMPOSSIBLE) ||
-           (clear_island(mover, insn) && move_cheaply(mover, piece, insn, COST_IMPOSSIBLE));
+    return move_cheaply(mover, piece, insn, may_keep) ||
+           (clear_island(mover, insn) && move_cheaply(mover, piece, insn, may_keep));
+}
+
+bool mover_move(struct mover *mover, struct piece *piece, struct insn *insn)
+{
+    return (insn->marks & MARK_MOVED) ||
+           move_somehow(mover, piece, insn, insn_is_call(insn) || !can_be_spent(insn));
+}
+
+bool mover_spend(struct mover *mover, struct piece *piece, struct insn *insn)
+{
+    return (insn->marks & MARK_SPENT) || (can_be_spent(insn) && move_somehow(mover, piece, insn, false));
 }
 
 static bool jumps_to_start(const struct insn *insn, const struct piece *procedure, uint32_t bytes)
 {
-    return insn_is_direct_jump(insn) && insn->target - procedure->addr < bytes;
+    return insn_is_direct_jump(insn) && !(insn->marks & MARK_TAIL_JUMP) &&
+           insn->target - procedure->addr < bytes;
 }
 
 /* A short loop that starts under the door moves whole, and then turns without passing through it. */
@@ -284,8 +296,7 @@ static bool move_jumps_to_start(struct mover *mover, struct piece *procedure, ui
 {
     FOR_EACH_PART (part, procedure)
         FOR_EACH_INSN (insn, part)
-            if (jumps_to_start(insn, procedure, bytes) &&
-                !(mover_move(mover, part, insn) && (insn->marks & MARK_SPENT)))
+            if (jumps_to_start(insn, procedure, bytes) && !mover_spend(mover, part, insn))
                 return false;
     return true;
 }

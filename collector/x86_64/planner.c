@@ -15,6 +15,7 @@ static void draft_init(struct draft *draft, struct code *code, const struct plan
         .code = code,
         .mover = mover_new(code),
         .probe_words = g_hash_table_new(NULL, NULL),
+        .doorless = g_ptr_array_new(),
         .misses = table_of(sizeof(struct miss)),
         .import_rows = g_hash_table_new(NULL, NULL),
         .hooks = table_of(sizeof(struct plan_hook)),
@@ -34,6 +35,7 @@ static void draft_clear(struct draft *draft)
                         draft->imports, draft->names, draft->procedures, draft->probes};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
+    g_ptr_array_unref(draft->doorless);
     g_hash_table_unref(draft->probe_words);
     g_hash_table_unref(draft->import_rows);
     assembler_clear(&draft->out);

@@ -9,6 +9,7 @@ enum {
     OPCODE_SHORT_JUMP = 0xeb,
     OPCODE_SHORT_BRANCH = 0x70,
     OPCODE_BRANCH = 0x80, /* after 0x0f */
+    CONDITION_NOT_EQUAL = 5,
     PREFIX_IGNORED = 0x2e,
 };
 
@@ -44,10 +45,38 @@ static void emit_target(struct draft *draft, const struct piece *piece, const st
 {
     const struct insn *target = code_insn_at(draft->code, piece, insn->target);
     const struct piece *callee = code_procedure_at(draft->code, insn->target);
-    if (target && (target->marks & MARK_MOVED) && !insn_is_call(insn) && (!callee || callee == piece->owner))
+    bool is_call = insn_is_call(insn) || (insn->marks & MARK_TAIL_JUMP) || (callee && callee != piece->owner);
+    if (target && (target->marks & MARK_MOVED) && !is_call)
         emit_to_label(&draft->out, label_of(insn->target, WAY_COPY));
     else
         emit_to_module(&draft->out, insn->target);
+}
+
+/* Returns what end_skip needs. */
+static uint32_t start_skip(struct assembler *out, uint8_t condition)
+{
+    emit_bytes(out, (uint8_t[]){OPCODE_SHORT_BRANCH | condition, 0}, 2);
+    return assembler_offset(out);
+}
+
+static void end_skip(struct assembler *out, uint32_t start)
+{
+    out->has_failed |= assembler_offset(out) - start > INT8_MAX;
+    out->stubs->data[start - 1] = assembler_offset(out) - start;
+}
+
+static void emit_entry_probes(struct draft *draft, const struct piece *piece, const struct insn *insn,
+                              const struct piece *callee)
+{
+    if (callee)
+        emit_probe(draft, callee->first, POINT_ENTRY);
+    for (guint i = 0; !callee && i < draft->doorless->len; i++) {
+        const struct piece *candidate = draft->doorless->pdata[i];
+        emit_target_comparison(draft, piece, insn, candidate->addr);
+        uint32_t skip = start_skip(&draft->out, CONDITION_NOT_EQUAL);
+        emit_probe(draft, candidate->first, POINT_ENTRY);
+        end_skip(&draft->out, skip);
+    }
 }
 
 /* All that happens once a call has pushed its return address, or a jump is sure to be taken. */
@@ -61,6 +90,8 @@ static void emit_departure(struct draft *draft, const struct piece *piece, const
     emit_probe(draft, insn, POINT_TAKEN);
     if (is_counted)
         emit_site_count(draft, piece, insn, &transfer);
+    if (insn->marks & MARK_PROBES_ENTRY)
+        emit_entry_probes(draft, piece, insn, transfer.callee);
 
     if (transfer.callee && is_counted && (transfer.callee->first->marks & MARK_MOVED)) {
         EMIT(out, "\xe9");
@@ -80,7 +111,8 @@ static void emit_departure(struct draft *draft, const struct piece *piece, const
 
 static bool needs_departure(const struct draft *draft, const struct insn *insn)
 {
-    return (insn->marks & MARK_COUNTED) || draft_has_probe(draft, insn, POINT_TAIL_JUMP) ||
+    return (insn->marks & (MARK_COUNTED | MARK_PROBES_ENTRY)) ||
+           draft_has_probe(draft, insn, POINT_TAIL_JUMP) ||
            draft_has_probe(draft, insn, POINT_LIBRARY_CALL) || draft_has_probe(draft, insn, POINT_TAKEN);
 }
 
@@ -120,11 +152,9 @@ static void emit_branch(struct draft *draft, const struct piece *piece, const st
     struct assembler *out = &draft->out;
     uint8_t condition = insn_bytes(piece, insn)[insn->field - 1] & 0x0f;
     if (needs_departure(draft, insn)) {
-        emit_bytes(out, (uint8_t[]){OPCODE_SHORT_BRANCH | (condition ^ 1), 0}, 2);
-        uint32_t start = assembler_offset(out);
+        uint32_t skip = start_skip(out, condition ^ 1);
         emit_departure(draft, piece, insn);
-        out->has_failed |= assembler_offset(out) - start > INT8_MAX;
-        out->stubs->data[start - 1] = assembler_offset(out) - start;
+        end_skip(out, skip);
     } else {
         emit_bytes(out, (uint8_t[]){0x0f, OPCODE_BRANCH | condition}, 2);
         emit_target(draft, piece, insn);
@@ -201,7 +231,8 @@ static void emit_entry(struct draft *draft, const struct piece *procedure)
         g_array_index(draft->procedures, struct plan_procedure, draft->procedures->len - 1).entry_counter =
             emit_entry_count(draft);
     assembler_set_label(&draft->out, label_of(procedure->addr, WAY_COUNTED));
-    emit_probe(draft, procedure->first, POINT_ENTRY);
+    if (!procedure->is_probed_at_sites)
+        emit_probe(draft, procedure->first, POINT_ENTRY);
     emit_hook(draft, procedure);
 }
 
@@ -225,16 +256,11 @@ static void emit_moved(struct draft *draft, const struct piece *piece, const str
 
 static void list_procedure(struct draft *draft, const struct piece *piece)
 {
-    struct plan_procedure procedure = {piece->addr, PLAN_NO_COUNTER, DOUBT_NONE, piece->has_blind_jump};
+    struct plan_procedure procedure = {piece->addr, PLAN_NO_COUNTER, DOUBT_NONE, piece->has_blind_jump,
+                                       piece->has_missed_call};
     if (piece->is_taken && !piece->counts_entries)
         procedure.doubt = piece->first->marks & MARK_REACHED ? DOUBT_NO_ROOM : DOUBT_UNSAFE_CODE;
     g_array_append_val(draft->procedures, procedure);
-}
-
-static void list_missed_call(struct draft *draft, const struct insn *insn)
-{
-    struct plan_site site = {insn->addr, .length = insn->length, .kind = SITE_MISSED};
-    g_array_append_val(draft->sites, site);
 }
 
 static void write_piece(struct draft *draft, const struct piece *piece)
@@ -244,12 +270,8 @@ static void write_piece(struct draft *draft, const struct piece *piece)
     FOR_EACH_INSN (insn, piece) {
         if (insn->marks & MARK_MOVED)
             emit_moved(draft, piece, insn);
-        if (insn->kind < INSN_JUMP)
-            continue;
         if (!(insn->marks & MARK_SPENT) && transfer_fits_in_place(insn) && needs_departure(draft, insn))
             redirect_in_place(draft, piece, insn);
-        if (draft->counts_calls && insn->kind == INSN_INDIRECT_CALL && !(insn->marks & MARK_COUNTED))
-            list_missed_call(draft, insn);
     }
 }
 

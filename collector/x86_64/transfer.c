@@ -33,7 +33,7 @@ static struct transfer through_linker_stub(const struct code *code, const struct
 static struct transfer direct_transfer(const struct code *code, const struct piece *piece,
                                        const struct insn *insn)
 {
-    bool is_call = insn->kind == INSN_CALL;
+    bool is_call = insn->kind == INSN_CALL || (insn->marks & MARK_TAIL_JUMP);
     if (!is_call && insn->target >= piece->addr && insn->target < piece->end)
         return (struct transfer){0};
     struct piece *callee = code_piece_at(code, insn->target);

@@ -1,4 +1,4 @@
-/* Telling a tail call through a pointer from a switch or a computed goto. */
+/* Telling a tail call from a switch, a computed goto or a loop. */
 #include "collector/x86_64/decode.h"
 
 enum { LOOK_BACK = 16, MAX_CASES = 1 << 16 };
@@ -87,14 +87,31 @@ static void classify(const struct code *code, const struct piece *piece, struct 
     }
 }
 
+/* A jump to the procedure's own entry is a loop, unless it comes straight after an epilogue. */
+static bool is_recursion(const struct code *code, const struct piece *piece, const struct insn *jump)
+{
+    if (jump->target != piece->owner->addr || !piece->owner->is_procedure)
+        return false;
+    for (const struct insn *insn = jump - 1; insn >= piece->first && jump - insn <= LOOK_BACK; insn--) {
+        if (insn->kind != INSN_PLAIN)
+            break;
+        if (code_has_frame_at(code, insn->addr))
+            return !code_has_frame_at(code, jump->addr);
+    }
+    return false;
+}
+
 void code_classify_jumps(struct code *code)
 {
     FOR_EACH_PIECE (piece, code) {
-        if (!piece->range || piece->range->is_plt || !piece->owner->has_indirect_jump)
+        if (!piece->range || piece->range->is_plt)
             continue;
-        FOR_EACH_INSN (insn, piece)
+        FOR_EACH_INSN (insn, piece) {
             if (insn->kind == INSN_INDIRECT_JUMP)
                 classify(code, piece, insn);
+            else if (insn->kind == INSN_JUMP && is_recursion(code, piece, insn))
+                insn->marks |= MARK_TAIL_JUMP;
+        }
     }
 }
 
