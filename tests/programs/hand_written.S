@@ -82,12 +82,13 @@ END(jumps_by_stride)
 PROCEDURE(skips_prefix):
     .cfi_startproc
     push %rdi
-    jmp 1f + 1
+    jmp 2f
 1:  lock incl (%rsp)
     mov (%rsp), %edi
     call adds_one
     pop %rdi
     ret
+2:  jmp 1b + 1
     .cfi_endproc
 END(skips_prefix)
 
