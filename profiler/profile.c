@@ -194,6 +194,19 @@ void profile_add_call(struct profile *profile, struct call call)
         profile_call(profile, id)->count = saturating_sum(profile_call(profile, id)->count, call.count);
 }
 
+void profile_add_calls(struct profile *profile, const GArray *calls)
+{
+    struct row_index *index = &profile->index->calls;
+    const struct call *all = (const struct call *)calls->data;
+
+    row_index_reserve(index, (size_t)profile->calls->len + calls->len, profile->calls, sizeof *all, call_key);
+    for (uint32_t i = 0; i < calls->len; i++) {
+        if (i + ROW_INDEX_LOOKAHEAD < calls->len)
+            row_index_prefetch(index, call_key(&all[i + ROW_INDEX_LOOKAHEAD]));
+        profile_add_call(profile, all[i]);
+    }
+}
+
 void profile_add_arc_cost(struct profile *profile, struct arc_cost cost)
 {
     uint32_t count = profile->arc_costs->len;

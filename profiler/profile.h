@@ -216,6 +216,9 @@ void profile_add_call(struct profile *profile, struct call call);
 void profile_add_arc_cost(struct profile *profile, struct arc_cost cost);
 void profile_add_live_site(struct profile *profile, struct live_site site);
 
+/* The same as adding each struct call of the array, and quicker for very many. */
+void profile_add_calls(struct profile *profile, const GArray *calls);
+
 void profile_add_entry_cost(struct profile *profile, struct entry_cost cost);
 void profile_add_source(struct profile *profile, struct source source);
 uint32_t profile_add_snapshot(struct profile *profile, const char *label);

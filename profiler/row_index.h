@@ -103,6 +103,15 @@ ROW_INDEX_INLINE uint32_t row_index_intern(struct row_index *index, GArray *rows
     return rows->len - 1;
 }
 
+/* How many rows ahead a loop that interns them should prefetch. */
+enum { ROW_INDEX_LOOKAHEAD = 8 };
+
+/* In a large table, the slot that a row will need is seldom in the cache. The index must have room. */
+ROW_INDEX_INLINE void row_index_prefetch(const struct row_index *index, struct row_key key)
+{
+    __builtin_prefetch(&index->slots[row_probe_of(index, row_key_hash(key)).slot]);
+}
+
 /* After rows were changed or removed. The index is rebuilt when it is next used. */
 static inline void row_index_invalidate(struct row_index *index)
 {

@@ -5,7 +5,7 @@ static inline struct row_key arc_key(const void *data)
 {
     const struct graph_arc *arc = data;
 
-    return (struct row_key){{row_key_pair(arc->caller, arc->callee)}};
+    return draft_arc_key(arc->caller, arc->callee);
 }
 
 uint32_t draft_add_arc(struct draft *draft, procedure_id caller, procedure_id callee)

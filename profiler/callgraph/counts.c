@@ -4,14 +4,21 @@
 void draft_add_calls(struct draft *draft)
 {
     const struct profile *profile = draft->profile;
+    g_autofree procedure_id *callers = g_new(procedure_id, profile->calls->len);
 
-    for (uint32_t i = 0; i < profile->calls->len; i++) {
+    /* In a large profile most of the time here goes on cache misses, so they are made to overlap. */
+    for (uint32_t i = 0; i < profile->calls->len; i++)
+        callers[i] = profile_frame(profile, profile_call(profile, i)->site)->procedure;
+    for (uint32_t i = 0, ahead = ROW_INDEX_LOOKAHEAD; i < profile->calls->len; i++, ahead++) {
         const struct call *call = profile_call(profile, i);
-        procedure_id caller = profile_frame(profile, call->site)->procedure;
+        procedure_id caller = callers[i];
         struct node *callee = &draft->nodes[call->callee];
         int64_t *calls = caller == call->callee ? &callee->tally.self_calls : &callee->tally.calls;
         int64_t count = MIN(call->count, INT64_MAX);
 
+        if (ahead < profile->calls->len)
+            row_index_prefetch(&draft->arc_index,
+                               draft_arc_key(callers[ahead], profile_call(profile, ahead)->callee));
         *calls = count_sum(*calls, count);
         if (caller != NO_PROCEDURE) {
             struct graph_arc *arc = draft_arc(draft, draft_add_arc(draft, caller, call->callee));

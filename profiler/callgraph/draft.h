@@ -54,6 +54,11 @@ static inline struct component *draft_component(const struct draft *draft, proce
     return &draft->components[draft->component_of[procedure]];
 }
 
+static inline struct row_key draft_arc_key(procedure_id caller, procedure_id callee)
+{
+    return (struct row_key){{row_key_pair(caller, callee)}};
+}
+
 /* The number of the arc between two procedures. A new one has no cost and an unknown count. */
 uint32_t draft_add_arc(struct draft *draft, procedure_id caller, procedure_id callee);
 

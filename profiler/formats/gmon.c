@@ -22,6 +22,12 @@ struct cursor {
     bool big_endian, overrun;
 };
 
+/* What an arc needs of a range, kept small so that it stays in the cache. */
+struct extent {
+    uint64_t start, end;
+    frame_id frame; /* its procedure, once it is needed */
+};
+
 struct gmon_reader {
     struct input *input;
     struct profile *profile;
@@ -30,8 +36,8 @@ struct gmon_reader {
     unsigned address_bytes;
     const struct code_range *ranges;
     size_t range_count;
-    uint64_t *range_ends;   /* apart, so that a search stays in the cache */
-    frame_id *range_frames; /* each range's procedure as a frame, once it is needed */
+    struct extent *extents; /* by range */
+    GArray *calls;
     metric_id metric;
     uint64_t arcs, stray_arcs, ticks, stray_ticks; /* stray: outside every procedure */
     uint64_t code_end;                             /* as the histograms have it; 0 without any */
@@ -65,7 +71,7 @@ static uint64_t read_address(struct gmon_reader *reader)
 
 static frame_id frame_of_range(struct gmon_reader *reader, const struct code_range *range)
 {
-    frame_id *frame = &reader->range_frames[range - reader->ranges];
+    frame_id *frame = &reader->extents[range - reader->ranges].frame;
 
     if (*frame == NO_FRAME) {
         procedure_id procedure = binary_procedure(reader->program, reader->profile, range->elf_addr);
@@ -88,7 +94,9 @@ static size_t first_range_ending_after(const struct gmon_reader *reader, uint64_
 
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (reader->range_ends[middle] > elf_addr)
+        __builtin_prefetch(&reader->extents[low + (middle - low) / 2]);
+        __builtin_prefetch(&reader->extents[middle + (high - middle) / 2]);
+        if (reader->extents[middle].end > elf_addr)
             high = middle;
         else
             low = middle + 1;
@@ -182,11 +190,11 @@ static bool read_arc(struct gmon_reader *reader)
         return true;
     }
     size_t caller = first_range_ending_after(reader, caller_addr);
-    if (caller < reader->range_count && reader->ranges[caller].elf_addr < caller_addr + ROUNDING_BYTES)
+    if (caller < reader->range_count && reader->extents[caller].start < caller_addr + ROUNDING_BYTES)
         call.site = frame_of_range(reader, &reader->ranges[caller]);
     call.callee = profile_frame(reader->profile, frame_of_range(reader, callee))->procedure;
     profile_procedure(reader->profile, call.callee)->coverage = CALLS_EXACT;
-    profile_add_call(reader->profile, call);
+    g_array_append_val(reader->calls, call);
     return true;
 }
 
@@ -305,14 +313,16 @@ static bool read_gmon(struct input *input, struct profile *profile, GError **err
         .address_bytes = identity[EI_CLASS] == ELFCLASS64 ? 8 : 4,
     };
     reader.ranges = binary_ranges(program, &reader.range_count);
-    g_autofree frame_id *range_frames = g_new0(frame_id, reader.range_count);
-    g_autofree uint64_t *range_ends = g_new(uint64_t, reader.range_count);
+    g_autofree struct extent *extents = g_new(struct extent, reader.range_count);
+    g_autoptr(GArray) calls = g_array_new(false, false, sizeof(struct call));
     for (size_t i = 0; i < reader.range_count; i++)
-        range_ends[i] = reader.ranges[i].elf_addr + reader.ranges[i].size;
-    reader.range_frames = range_frames;
-    reader.range_ends = range_ends;
+        extents[i] = (struct extent){reader.ranges[i].elf_addr,
+                                     reader.ranges[i].elf_addr + reader.ranges[i].size, NO_FRAME};
+    reader.extents = extents;
+    reader.calls = calls;
     if (!read_records(&reader, error) || !check_program(&reader, error))
         return false;
+    profile_add_calls(profile, calls);
     if (profile->metrics->len > 0)
         profile_metric(profile, reader.metric)->sample_count = reader.ticks;
     profile->command = profile_string(profile, input_program(input));
