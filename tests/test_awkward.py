@@ -1,0 +1,64 @@
+"""Programs that break other profilers behave the same under mprof, and get the figures their comments state."""
+import os
+import re
+import subprocess
+
+import pytest
+
+from harness import MPROF, PROGRAMS, ROOT, Report, compile_program, need, run
+
+SOURCES = sorted(path.name for path in (PROGRAMS / "awkward").glob("*.c*"))
+SHARED_CHECK = ROOT.parent / "shared" / "check-programs"
+
+
+def facts(source, kind):
+    return re.findall(rf"^// {kind}: (.*)", (PROGRAMS / "awkward" / source).read_text(), re.M)
+
+
+def build(source):
+    for command in facts(source, "build"):
+        run("sh", "-c", command, env={**os.environ, "SRC": str(PROGRAMS / "awkward" / source), "OUT": "program"})
+        return "./program"
+    return compile_program(f"awkward/{source}", "-Wl,-z,now", "-fno-ipa-cp")
+
+
+def assert_behaves_the_same(program, *profiler):
+    plain, profiled = run(program), run(*profiler, "-q", "--", program)
+    assert (profiled.stdout, profiled.stderr) == (plain.stdout, plain.stderr)
+
+
+def assert_figures(source):
+    time, cells, words = Report(), Report("-M"), Report("-m")
+    for caller, callee, calls in map(str.split, facts(source, "calls")):
+        assert time.arc(caller, callee)["calls"] == int(calls)
+    for name, count, size in map(str.split, facts(source, "allocs")):
+        assert cells[name]["self"] == int(count)
+        assert int(size) <= 8 * words[name]["self"] <= int(size) + 7 * int(count)
+    for name, least in map(str.split, facts(source, "hot")):
+        assert time.share(name) >= int(least)
+    assert "cannot follow" not in time.warnings
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_program_is_undisturbed_and_wholly_recorded(source):
+    assert_behaves_the_same(build(source), MPROF, "run")
+    assert_figures(source)
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_the_same_without_perf_events_and_following_the_heap(source):
+    assert_behaves_the_same(build(source), compile_program("forbid.c"), "perf_event_open", "--", MPROF, "run", "--heap")
+    if source != "jumps_from_handlers.c":
+        assert_figures(source)
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_program_is_undisturbed_by_real_time(source):
+    assert_behaves_the_same(build(source), MPROF, "run", "--clock=real")
+
+
+if SHARED_CHECK.exists():
+    def test_shared_programs():
+        need("clang")
+        done = subprocess.run([SHARED_CHECK, MPROF], capture_output=True, text=True)
+        assert done.returncode == 0 and len(re.findall("^gap", done.stdout, re.M)) <= 2, done.stdout
