@@ -2,7 +2,9 @@
 #include "cli/dispatch.h"
 #include "collector/events_command.h"
 #include "collector/run_command.h"
+#include "collector/save.h"
 #include "collector/trace/command.h"
+#include "profiler/formats/load.h"
 #include "report/annotate/annotate.h"
 #include "report/diff/comparison.h"
 #include "report/graphviz/command.h"
@@ -20,5 +22,6 @@ static const struct command *const commands[] = {
 
 int main(int argc, char **argv)
 {
+    profile_load_set_recovery(save_recover);
     return dispatch(commands, argc, argv);
 }

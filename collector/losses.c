@@ -3,6 +3,7 @@
 #include "collector/assemble.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 void losses_count(struct losses *losses, metric_id metric, uint32_t root_tag, uint64_t amount)
 {
@@ -116,6 +117,26 @@ void losses_warn(const struct losses *losses, const struct recording_header *hea
         profile_warn(profile, WARNING_CALLS, "some counts were lost, so those on arcs are lower bounds");
 }
 
+/* A sample stands for a whole tick, which can be more than a short run took. */
+static void fit_to_kernel_total(struct profile *profile, metric_id id)
+{
+    struct metric *time = profile_metric(profile, id);
+    double accounted = time->overhead;
+
+    for (guint i = 0; i < profile->samples->len; i++)
+        accounted +=
+            profile_sample(profile, i)->metric == id ? time->scale * profile_sample(profile, i)->value : 0;
+    if (time->kernel_total <= 0 || accounted <= time->kernel_total)
+        return;
+    time->overhead *= time->kernel_total / accounted;
+    for (guint i = 0; i < profile->samples->len; i++) {
+        struct sample *sample = profile_sample(profile, i);
+
+        if (sample->metric == id)
+            sample->value = ceil(sample->value * time->kernel_total / accounted);
+    }
+}
+
 void losses_judge_time(const struct recording_settings *settings, struct profile *profile)
 {
     enum { FEW_SAMPLES = 20 };
@@ -126,8 +147,9 @@ void losses_judge_time(const struct recording_settings *settings, struct profile
         return;
 
     struct metric time = *profile_metric(profile, id);
-    if (time.sample_count < FEW_SAMPLES && time.kernel_total < 4 * FEW_SAMPLES * MAX(time.period, 1e-3))
-        profile_warn(profile, name,
-                     time.sample_count ? "the run was too short for more than a few samples of time"
-                                       : "the run was too short for any sample of time");
+    if (time.sample_count >= FEW_SAMPLES || time.kernel_total >= 4 * FEW_SAMPLES * MAX(time.period, 1e-3))
+        return;
+    fit_to_kernel_total(profile, id);
+    profile_warn(profile, name, "the run was too short for %s of time",
+                 time.sample_count ? "more than a few samples" : "any sample");
 }

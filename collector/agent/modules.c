@@ -170,8 +170,14 @@ struct module *modules_open(const struct link_map *map, bool in_own_namespace)
     static char path[PATH_MAX];
     struct image image;
 
+    if (!image_of(map, auxiliary, &image))
+        return NULL;
+    /* No word comes when a namespace's last module has gone. */
+    for (struct module *old = modules; old < modules + module_count; old++)
+        if (old->is_closing && old->start < image.end && image.start < old->end)
+            drop(old);
     modules_drop_closed();
-    if (modules_find((uint64_t)map->l_ld) || !image_of(map, auxiliary, &image))
+    if (modules_find(image.start))
         return NULL;
 
     enum module_kind kind = !map->l_name[0]                                      ? MODULE_PROGRAM

@@ -8,7 +8,8 @@
 static void *volatile kept;
 
 /* The size comes late, so that it is passed on the stack. */
-__attribute__((noinline)) void *arena_take(long a, long b, long c, long d, long e, long f, long check, size_t size)
+__attribute__((noinline)) void *arena_take(long a, long b, long c, long d, long e, long f, long check,
+                                           size_t size)
 {
     static char *chunk;
     static size_t left;

@@ -16,7 +16,8 @@ static struct walk_frame frame_at(uint64_t site)
     return (struct walk_frame){.addr = site, .procedure = site / SITES_EACH};
 }
 
-static void mark_arcs(bool arcs[PROCEDURES][SITES], const struct walk_frame *frames, size_t count, bool is_coarse)
+static void mark_arcs(bool arcs[PROCEDURES][SITES], const struct walk_frame *frames, size_t count,
+                      bool is_coarse)
 {
     for (size_t i = 1; i < count; i++)
         arcs[frames[i - 1].procedure][is_coarse ? frames[i].procedure : frames[i].addr] = true;

@@ -26,8 +26,8 @@ static void show(int signal)
     sigaction(signal, NULL, &action);
     sigaltstack(NULL, &stack);
     memcpy(&mask, &action.sa_mask, sizeof mask);
-    printf("default %d, flags %x, mask %lx; stack %zu, flags %x\n", action.sa_handler == SIG_DFL, action.sa_flags,
-           mask, stack.ss_size, stack.ss_flags);
+    printf("default %d, flags %x, mask %lx; stack %zu, flags %x\n", action.sa_handler == SIG_DFL,
+           action.sa_flags, mask, stack.ss_size, stack.ss_flags);
 }
 
 int main(void)

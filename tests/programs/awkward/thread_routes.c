@@ -71,5 +71,5 @@ int main(void)
     REQUIRE(setgid(getgid()) == 0);
     pthread_cancel(ending);
     pthread_join(ending, NULL);
-    pthread_exit(NULL);
+    return 0;
 }
