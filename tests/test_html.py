@@ -69,6 +69,12 @@ def test_without_stacks_arcs_are_shared_out_and_a_cycle_is_one_step():
     assert "estimated" in data_of(path, "view-0-0")["flameNote"]
 
 
+def test_arcs_that_do_not_add_up_still_give_the_total():
+    Path("callgrind.out").write_text("events: Ir\nfn=main\n1 10\ncfn=a\ncalls=1 1\n1 0\ncfn=b\ncalls=1 1\n1 500\n"
+                                     "fn=a\n1 60\nfn=b\n1 30\n")
+    assert paths_of(write_page("callgrind.out"), "flame") == {"main": 100, "main;a": 60, "main;b": 30}
+
+
 def test_a_large_profile_is_pruned_and_says_so():
     deep = ";".join(f"level{i}" for i in range(1100))
     path = write_page(write_folded({f"main;leaf{i}": 1 for i in range(25000)} | {deep: 100}))
@@ -90,10 +96,10 @@ def test_the_tables_have_the_text_reports_figures(driver):
     page = Page(driver, write_page(write_recorded()))
     lines = [line.split() for line in mprof("report", "-c", "-b", write_recorded()).stdout.splitlines()]
     work = page.rows("#flat")[0]
-    assert " ".join(work[:3] + work[4:]).split() in lines and work[3] == "90.000"
+    assert " ".join(work[1:4] + work[5:] + work[:1]).split() in lines and work[4] == "90.000"
     parent, own = page.rows("#entry")
-    assert parent == ["parents", "90.0", "90.000", "0.000", "4/4", "main [1]"] and " ".join(parent[2:]).split() in lines
-    assert ["[2]"] + " ".join(own).split() in lines
+    assert parent == ["parents", "main [1]", "90.0", "90.000", "0.000", "4/4"] and parent[3:] + ["main", "[1]"] in lines
+    assert ["[2]"] + own[2:] + own[1].split() in lines
     assert "descendents: recorded" in page.text("#trust")
     assert page.text("#title") == "mprof: ./work <b>"
 
@@ -120,8 +126,10 @@ def test_parents_and_children_are_links(driver):
     assert names_in(page, "#entry .parents") == ["emit", "term"]
     page.click("#entry a", "term")
     term = Report(write_small())["term"]
-    assert page.rows("#entry")[1] == ["", "70.0", "5.000", "65.000", f"term <cycle 1> [{term['index']}]"]
+    assert page.rows("#entry")[1] == ["", f"term <cycle 1> [{term['index']}]", "70.0", "5.000", "65.000"]
     assert names_in(page, "#entry .children") == ["lex", "parse"]
+    page.click("#entry-cycle")
+    assert page.rows("#entry")[1][1:] == ["<cycle 1 as a whole> [2]", "85.0", "25.000", "60.000"]
     page.click("#flat a", "main")
     assert "spontaneous" in page.text("#entry-note")
 
@@ -129,7 +137,7 @@ def test_parents_and_children_are_links(driver):
 def test_sorting_searching_and_a_link_that_keeps_its_place(driver):
     path = write_page(write_small())
     page = Page(driver, path)
-    page.click("#flat th button", "total samples")
+    page.click("#flat th button", "total\nsamples")
     assert names_in(page, "#flat") == ["main", "parse", "term", "lex", "emit"]
     page.click("#flat th button", "name")
     page.click("#flat th button", "name")
@@ -215,17 +223,17 @@ def test_a_comparison_is_coloured_by_change(driver):
     page = Page(driver, write_page(old, new, command="diff"))
     grows, shrinks, stays = (page.colour(".box", name) for name in ("grows", "shrinks", "stays"))
     assert grows[0] > grows[2] + 50 and shrinks[2] > shrinks[0] + 50 and stays[0] == stays[2]
-    assert [row[1:4] for row in page.rows("#flat")[:3]] == [
+    assert [row[2:5] for row in page.rows("#flat")[:3]] == [
         ["10.000", "70.000", "+60.000"], ["50.000", "10.000", "-40.000"], ["20.000", "0.000", "-20.000"]]
     assert "largest change: grows" in page.text("#trust")
     page.click("#scope option", "old")
     page.click(".box", "goes")
     assert page.colour(".box", "goes")[2] > page.colour(".box", "goes")[0]
-    assert page.rows("#entry")[0][-2:] == ["-20.000", "main [1]"]
+    assert page.rows("#entry")[0] == ["parents", "main [1]", "20.0", "20.000", "0.000", "-20.000"]
 
 
 def test_a_comparison_of_calls(driver):
     Path("new.out").write_text(write_recorded().read_text().replace("calls=4", "calls=9"))
     page = Page(driver, write_page("-p", "calls", write_recorded(), "new.out", command="diff"))
-    assert page.rows("#flat")[0] == ["grew", "4", "9", "+5", "work [2]"]
+    assert page.rows("#flat")[0] == ["work [2]", "grew", "4", "9", "+5"]
     assert page.colour(".box", "work")[0] > page.colour(".box", "work")[2]

@@ -64,7 +64,8 @@ static GArray *next_strands(const struct growth *growth, const struct node *node
     GArray *next = g_array_new(false, false, sizeof(struct strand));
 
     for (guint i = 0; growth->graphs[side] && i < node->strands[side]->len; i++)
-        paths_follow(&growth->paths[side], g_array_index(node->strands[side], struct strand, i), next);
+        growth->paths[side].follow(&growth->paths[side], g_array_index(node->strands[side], struct strand, i),
+                                   next);
     return next;
 }
 
@@ -151,6 +152,13 @@ static void list_boxes(const struct node *node, GArray *boxes)
         g_array_append_val(boxes, pruned);
 }
 
+static struct paths paths_of(const struct callgraph *graph, bool inverted)
+{
+    bool has_stacks = profile_metric(graph->profile, graph->metric)->attribution == ATTRIBUTION_MEASURED;
+
+    return has_stacks ? paths_of_stacks(graph, inverted) : paths_of_arcs(graph, inverted);
+}
+
 GArray *flame_build(const struct keyed_graph *shown, const struct keyed_graph *baseline, bool inverted,
                     uint32_t most_boxes)
 {
@@ -166,7 +174,7 @@ GArray *flame_build(const struct keyed_graph *shown, const struct keyed_graph *b
 
     g_ptr_array_add(nodes, root);
     for (enum side side = 0; side < SIDES && growth.graphs[side]; side++) {
-        growth.paths[side] = paths_new(growth.graphs[side]->graph, inverted);
+        growth.paths[side] = paths_of(growth.graphs[side]->graph, inverted);
         g_array_append_val(root->strands[side], start);
     }
     grow(&growth, root, most_boxes);

@@ -11,19 +11,29 @@ struct strand {
     double cost;
 };
 
+static inline void strands_add(GArray *strands, uint32_t entry, stack_id stack, double cost)
+{
+    struct strand strand = {entry, stack, cost};
+
+    if (cost > 0)
+        g_array_append_val(strands, strand);
+}
+
 struct paths {
     const struct callgraph *graph;
+    /* Appends the strands into which one divides at its next step. */
     void (*follow)(const struct paths *paths, struct strand strand, GArray *next);
-    /* Only for stacks that are followed from the callers: */
-    double *stack_costs;
-    struct digraph callees;
+    double *costs;          /* with all that follows: by stack, or without stacks by entry */
+    struct digraph callees; /* of stacks */
+    struct inflow *inflows; /* without stacks, by entry */
 };
 
-struct paths paths_new(const struct callgraph *graph, bool inverted);
-void paths_clear(struct paths *paths);
+struct paths paths_of_stacks(const struct callgraph *graph, bool inverted);
+struct paths paths_of_arcs(const struct callgraph *graph, bool inverted);
 
-/* Appends the strands into which this one divides at its next step. */
-static inline void paths_follow(const struct paths *paths, struct strand strand, GArray *next)
+static inline void paths_clear(struct paths *paths)
 {
-    paths->follow(paths, strand, next);
+    g_free(paths->costs);
+    digraph_clear(&paths->callees);
+    g_free(paths->inflows);
 }

@@ -60,7 +60,7 @@ static void draw_procedure(const struct drawing *drawing, uint32_t index)
         g_string_append(drawing->dot, ", color=\"" HIGHLIGHT_COLOUR "\", penwidth=3, peripheries=2];\n");
     else
         g_string_append_printf(drawing->dot, ", color=\"%s\", penwidth=%.1f];\n", colour_of_line(share).text,
-                               width_of_line(share / 2));
+                               width_of_line(share / 4));
 }
 
 static void draw_cycle(const struct drawing *drawing, uint32_t cycle)

@@ -34,5 +34,5 @@ struct colour colour_of_line(double heat)
 
 double width_of_line(double heat)
 {
-    return 1 + 5 * CLAMP(heat, 0, 1);
+    return 0.5 + 5.5 * sqrt(CLAMP(heat, 0, 1));
 }

@@ -114,15 +114,18 @@ static uint32_t add_relatives(struct tables *tables, const GArray *rows, uint32_
 
 static void add_entry(struct tables *tables, uint32_t index)
 {
-    g_autoptr(GArray) rows = entry_rows(tables->graph, index);
+    const struct callgraph *graph = tables->graph;
+    const struct graph_entry *entry = &graph->entries[index];
+    g_autoptr(GArray) rows = entry_rows(graph, index);
     json_int_t number = procedure_number(tables, index);
     json_t *cells = add_row_cells(tables, &(struct row){.kind = ROW_OWN, .entry = index}, json_array());
     json_t *parents = json_array(), *children = json_array();
     json_int_t omitted = add_relatives(tables, rows, index, parents, children);
+    json_int_t cycle =
+        entry->cycle && entry->procedure ? procedure_number(tables, graph->cycles[entry->cycle]) : 0;
 
-    json_array_append_new(tables->entries,
-                          json_pack("[IsoooI]", number, figure_mark(tables->graph, index).text, cells,
-                                    parents, children, omitted));
+    json_array_append_new(tables->entries, json_pack("[IsoooII]", number, figure_mark(graph, index).text,
+                                                     cells, parents, children, omitted, cycle));
 }
 
 static void note_omissions(const struct tables *tables, json_t *omissions)

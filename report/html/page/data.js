@@ -34,7 +34,7 @@
  *
  * An entry's parents and children index the arcs.
  * @typedef {[procedure: number, mark: string, cells: string[], parents: number[], children: number[],
- *            omitted: number]} Entry
+ *            omitted: number, cycleAsAWhole: number]} Entry
  * @typedef {[caller: number, callee: number, heatAsParent: number, heatAsChild: number, ...cells: string[]]} Arc
  *
  * Boxes come in preorder, and a share is a part of the root. Procedure 0 is the root, or what was pruned.

@@ -51,10 +51,27 @@ function figureCells(cells) {
 
 /** @param {Column} column */
 function columnHead([title, explanation]) {
-    const head = element("th", "figure", title);
+    const head = element("th", "figure", title.replace(" ", "\n"));
     head.scope = "col";
     head.title = explanation;
     return head;
+}
+
+/**
+ * A name in two parts, so that a lack of room cuts its outermost scopes first.
+ * @param {string} name
+ */
+function nameParts(name) {
+    const [, scopes, last] = /^([^<( ]*(?:::|\/))(\D.*)$/.exec(name) || ["", "", name];
+    return [element("span", "scopes", element("bdi", "", scopes)), element("span", "last", last)];
+}
+
+/**
+ * @param {HTMLElement} name
+ * @param {string} mark
+ */
+function nameCell(name, mark) {
+    return element("td", "name", element("div", "parts", name, element("span", "mark", ` ${mark}`)));
 }
 
 /**
@@ -66,13 +83,22 @@ function columnHead([title, explanation]) {
  */
 function procedureCell(view, place, procedure, heat) {
     const entry = view.entryOf.get(procedure);
-    const link = element("a", "", nameOf(procedure));
+    const link = element("a", "parts", ...nameParts(nameOf(procedure)));
     link.href = addressOf({...place, procedure});
     link.title = fullNameOf(procedure);
     link.dataset.focusKey = String(procedure);
-    const cell = element("td", "name", link, " ", element("span", "mark", entry ? entry[1] : ""));
+    const cell = nameCell(link, entry ? entry[1] : "");
     setHeat(cell, heat);
     return cell;
+}
+
+/**
+ * @param {HTMLElement} scroller
+ * @param {string} selector of a row in it
+ */
+function scrollToMiddle(scroller, selector) {
+    const row = scroller.querySelector(selector);
+    scroller.scrollTop = row instanceof HTMLElement ? row.offsetTop - 0.6 * scroller.clientHeight : 0;
 }
 
 /**

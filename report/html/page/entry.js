@@ -11,12 +11,12 @@ function relativeRows(view, place, arcs, side) {
     fill(body, arcs.map(index => {
         const [caller, callee, heatAsParent, heatAsChild, ...cells] = view.arcs[index];
         const [relative, heat] = side === "parents" ? [caller, heatAsParent] : [callee, heatAsChild];
-        return element("tr", "", element("td", "role"), ...figureCells(cells),
-            procedureCell(view, place, relative, heat));
+        return element("tr", "", element("td", "role"), procedureCell(view, place, relative, heat),
+            ...figureCells(cells));
     }));
-    const first = body.querySelector(".role");
-    if (first)
-        first.textContent = side;
+    const nearest = body.querySelector(side === "parents" ? "tr:last-child .role" : ".role");
+    if (nearest)
+        nearest.textContent = side;
     return body;
 }
 
@@ -26,9 +26,9 @@ function relativeRows(view, place, arcs, side) {
  * @param {Entry} entry
  */
 function entryTable(view, place, [procedure, mark, cells, parents, children]) {
-    const heads = element("tr", "", element("td", ""), ...view.entryColumns.map(columnHead), element("th", "", "name"));
-    const name = element("td", "name", nameOf(procedure), " ", element("span", "mark", mark));
-    const own = element("tr", "selected", element("td", "role"), ...figureCells(cells), name);
+    const heads = element("tr", "", element("td", ""), element("th", "", "name"), ...view.entryColumns.map(columnHead));
+    const name = nameCell(element("span", "parts", ...nameParts(nameOf(procedure))), mark);
+    const own = element("tr", "selected", element("td", "role"), name, ...figureCells(cells));
     return element("table", "", element("thead", "", heads), relativeRows(view, place, parents, "parents"),
         element("tbody", "own", own), relativeRows(view, place, children, "children"));
 }
@@ -56,6 +56,10 @@ function showEntry(view, place) {
     const part = byId("entry");
     byId("entry-name").textContent = procedure ? fullNameOf(procedure) : "";
     byId("entry-place").textContent = page.procedures[procedure][2] || "";
+    const cycle = entry ? entry[6] : 0;
+    byId("entry-cycle").textContent = nameOf(cycle);
+    byId("entry-cycle").setAttribute("href", addressOf({...place, procedure: cycle}));
+    byId("entry-cycle").hidden = !cycle;
     byId("entry-note").textContent = procedure ? entryNote(view, entry) : "";
     keepingFocus(part, () => fill(part, entry ? [entryTable(view, place, entry)] : []));
 }

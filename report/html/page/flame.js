@@ -29,7 +29,8 @@ function flameDescription(node) {
 function flameBox(node, zoomed, pixels) {
     const above = node.depth < zoomed.depth;
     const width = above ? 1 : node.share / zoomed.share;
-    const box = element("div", "box", width * pixels >= NARROWEST_LABEL_PIXELS ? flameLabel(node) : "");
+    const label = width * pixels >= NARROWEST_LABEL_PIXELS ? nameParts(flameLabel(node)) : [];
+    const box = element("div", "box parts", ...label);
     box.style.left = `${above ? 0 : 100 * (node.left - zoomed.left) / zoomed.share}%`;
     box.style.width = `${100 * width}%`;
     box.style.setProperty("--depth", String(node.depth));

@@ -35,7 +35,7 @@ function sortFlat(view, place, rows) {
 function sortingHead(place, column, position) {
     const [title] = column;
     const head = columnHead(column);
-    const button = element("button", "", title);
+    const button = element("button", "", ...head.childNodes);
     const sorted = place.sort === title;
     button.dataset.focusKey = `column-${position}`;
     button.addEventListener("click", () => go({sort: title, reversed: sorted && !place.reversed}));
@@ -54,8 +54,8 @@ function sortingHead(place, column, position) {
  */
 function flatRow(view, place, [procedure, heat, ...cells]) {
     const selected = procedure === selectedProcedure(view, place);
-    return element("tr", selected ? "selected" : "", ...figureCells(cells),
-        procedureCell(view, place, procedure, heat));
+    return element("tr", selected ? "selected" : "", procedureCell(view, place, procedure, heat),
+        ...figureCells(cells));
 }
 
 /**
@@ -78,7 +78,7 @@ function showFlat(view, place, matches) {
     const rows = view.flat.filter(([procedure]) => !matches || matches.has(procedure));
     const shown = sortFlat(view, place, rows).slice(0, flatRowLimit);
     /** @type {Column[]} */
-    const columns = [...view.flatColumns, [NAME_COLUMN, "the procedure, and its index in the text report"]];
+    const columns = [[NAME_COLUMN, "the procedure, and its index in the text report"], ...view.flatColumns];
     const heads = element("tr", "", ...columns.map((column, i) => sortingHead(place, column, i)));
     const body = element("tbody", "");
     fill(body, shown.map(row => flatRow(view, place, row)));

@@ -24,7 +24,8 @@ function isBrowserShortcut(event) {
 
 /** @param {string} id */
 function focusLinkIn(id) {
-    const link = byId(id).querySelector("a:not([tabindex='-1'])");
+    const part = byId(id);
+    const link = part.querySelector(".parents tr:last-child a") || part.querySelector("a:not([tabindex='-1'])");
     if (link instanceof HTMLElement)
         link.focus();
 }

@@ -1,8 +1,5 @@
 // The selected procedure's source, with the cost of each line.
 
-/** @type {SourceRow[] | undefined} */
-let shownSource;
-
 /**
  * @param {Column[]} columns
  * @param {SourceRow} row
@@ -39,13 +36,7 @@ function sourceTable(columns, rows) {
 function showSource(view, place) {
     const source = view.sources[selectedProcedure(view, place)];
     const warning = source && source.find(([kind]) => kind === "warning");
-    const part = byId("source");
     byId("source-note").textContent = source ? "" : "None here: its lines are not known, or it was too light to keep.";
     byId("source-warning").textContent = warning ? page.texts[warning[1]] : "";
-    if (source === shownSource)
-        return;
-    shownSource = source;
-    fill(part, source ? [sourceTable(view.sourceColumns, source)] : []);
-    const hottest = part.querySelector(".hottest");
-    part.scrollTop = hottest instanceof HTMLElement ? hottest.offsetTop - part.clientHeight / 2 : 0;
+    fill(byId("source"), source ? [sourceTable(view.sourceColumns, source)] : []);
 }
