@@ -278,6 +278,11 @@ static bool has_dwarf(const struct binary *binary)
                       binary_section(binary, ".zdebug_info", &header));
 }
 
+bool dwarf_file_exists(struct binary *binary)
+{
+    return has_dwarf(binary) || has_dwarf(binary_debug_file(binary));
+}
+
 struct dwarf_file *dwarf_file_open(struct binary *binary, bool with_locations)
 {
     struct binary *holder = has_dwarf(binary) ? binary : binary_debug_file(binary);

@@ -25,6 +25,9 @@ struct dwarf_file {
 struct dwarf_file *dwarf_file_open(struct binary *binary, bool with_locations);
 void dwarf_file_close(struct dwarf_file *file);
 
+/* Whether dwarf_file_open would find anything, at almost no cost. */
+bool dwarf_file_exists(struct binary *binary);
+
 /* Calls libdwarf, adding the error argument. True for DW_DLV_OK; an error becomes the file's problem. */
 #define DWARF_CALL(file, function, ...) dwarf_file_check(file, function(__VA_ARGS__, &(file)->error))
 bool dwarf_file_check(struct dwarf_file *file, int result);

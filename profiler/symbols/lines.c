@@ -2,17 +2,13 @@
 
 #include "profiler/cache.h"
 #include "profiler/symbols/binary_private.h"
+#include "profiler/symbols/unit_reader.h"
 #include "profiler/symbols/unit_tables.h"
 
 /* The unit_range table, and the tables of the units read so far. */
-#define CACHED_TYPE "(a(ttt)a{t" UNIT_TABLES_TYPE "})"
+#define CACHED_TYPE "(" UNIT_RANGES_TYPE "a{t" UNIT_TABLES_TYPE "})"
 
 enum { WORTH_CACHING_US = 2000, MIN_READ_WHOLE_BYTES = 1 << 20, MAX_READ_WHOLE_BYTES = 16 << 20 };
-
-struct unit_range {
-    uint64_t start, end;
-    uint64_t unit; /* its root's offset */
-};
 
 struct table {
     const void *rows;
@@ -27,8 +23,7 @@ struct unit {
 struct lines {
     char *cache_key;
     bool was_cached;
-    struct dwarf_file *dwarf; /* NULL until the cache falls short */
-    int64_t reading_us;
+    struct unit_reader *reader; /* NULL until the cache falls short */
     GArray *unit_ranges;
     GHashTable *units; /* by offset */
     GHashTable *paths; /* tidied, by the address of the path as stored */
@@ -47,7 +42,7 @@ static struct unit *add_unit(struct lines *lines, uint64_t offset, GVariant *tab
 {
     struct unit *unit = g_new(struct unit, 1);
     *unit = (struct unit){
-        .tables = g_variant_ref_sink(tables),
+        .tables = g_variant_ref(tables),
         .lines = table_of(tables, 0, sizeof(struct line_row)),
         .scopes = table_of(tables, 1, sizeof(struct scope)),
         .scope_rows = table_of(tables, 2, sizeof(struct scope_row)),
@@ -100,36 +95,12 @@ static void store_cached(const struct lines *lines)
     cache_store("lines", lines->cache_key, g_variant_get_data(cached), g_variant_get_size(cached));
 }
 
-static uint64_t code_start(const struct binary *binary)
+static void read_ranges(struct binary *binary, struct lines *lines)
 {
-    uint64_t start = UINT64_MAX;
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
-        if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR))
-            start = MIN(start, header.sh_addr);
-    return start == UINT64_MAX ? 1 : start;
-}
-
-/* From the units' roots, since .debug_aranges leaves out all that clang compiled. */
-static void index_units(struct binary *binary, struct lines *lines)
-{
-    int64_t started_us = g_get_monotonic_time();
-    lines->dwarf = dwarf_file_open(binary, false);
-    if (!lines->dwarf)
-        return;
-    uint64_t lowest = code_start(binary);
-    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(struct address_range));
-    for (struct die unit; (unit = die_next_unit(lines->dwarf)).handle; die_clear(&unit)) {
-        die_ranges(unit, die_unit_base(unit), ranges);
-        for (guint i = 0; i < ranges->len; i++) {
-            struct address_range code = g_array_index(ranges, struct address_range, i);
-            struct unit_range range = {code.start, code.end, die_offset(unit)};
-            if (code.start >= lowest)
-                g_array_append_val(lines->unit_ranges, range);
-        }
-    }
-    g_array_sort(lines->unit_ranges, compare_addresses);
-    lines->reading_us += g_get_monotonic_time() - started_us;
+    lines->reader = unit_reader_start(binary);
+    g_autoptr(GVariant) ranges = lines->reader ? unit_reader_ranges(lines->reader) : NULL;
+    if (ranges)
+        g_array_append_vals(lines->unit_ranges, g_variant_get_data(ranges), g_variant_n_children(ranges));
 }
 
 static struct lines *lines_of(struct binary *binary)
@@ -146,16 +117,13 @@ static struct lines *lines_of(struct binary *binary)
     };
     lines->was_cached = load_cached(lines);
     if (!lines->was_cached)
-        index_units(binary, lines);
+        read_ranges(binary, lines);
     return lines;
 }
 
 const char *binary_lines_problem(const struct binary *binary)
 {
-    const struct dwarf_file *dwarf = binary->lines ? binary->lines->dwarf : NULL;
-    if (!dwarf)
-        return NULL;
-    return dwarf->problem || !dwarf->alt ? dwarf->problem : dwarf->alt->problem;
+    return binary->lines && binary->lines->reader ? binary->lines->reader->problem : NULL;
 }
 
 static const struct unit *unit_of(struct binary *binary, const struct unit_range *range)
@@ -164,13 +132,10 @@ static const struct unit *unit_of(struct binary *binary, const struct unit_range
     const struct unit *unit = g_hash_table_lookup(lines->units, GSIZE_TO_POINTER(range->unit));
     if (unit)
         return unit;
-    int64_t started_us = g_get_monotonic_time();
-    if (!lines->dwarf)
-        lines->dwarf = dwarf_file_open(binary, false);
-    g_auto(Die) root = die_at(lines->dwarf, range->unit);
-    unit = add_unit(lines, range->unit, unit_tables_read(root, code_start(binary)));
-    lines->reading_us += g_get_monotonic_time() - started_us;
-    return unit;
+    if (!lines->reader)
+        lines->reader = unit_reader_start(binary);
+    g_autoptr(GVariant) tables = lines->reader ? unit_reader_tables(lines->reader, range->unit) : NULL;
+    return tables ? add_unit(lines, range->unit, tables) : NULL;
 }
 
 static const struct unit *unit_at(struct binary *binary, uint64_t elf_addr)
@@ -188,11 +153,11 @@ static const struct unit *unit_at(struct binary *binary, uint64_t elf_addr)
 static void update_cache(struct binary *binary)
 {
     struct lines *lines = binary->lines;
-    uint64_t inflated_bytes = lines->dwarf ? lines->dwarf->inflated_bytes : 0;
+    uint64_t inflated_bytes = lines->reader->inflated_bytes;
     if (lines->was_cached && inflated_bytes >= MIN_READ_WHOLE_BYTES && inflated_bytes <= MAX_READ_WHOLE_BYTES)
         for (guint i = 0; i < lines->unit_ranges->len; i++)
             unit_of(binary, &g_array_index(lines->unit_ranges, struct unit_range, i));
-    if (lines->reading_us >= WORTH_CACHING_US && !binary_lines_problem(binary))
+    if (lines->reader->elapsed_us >= WORTH_CACHING_US && !lines->reader->problem)
         store_cached(lines);
 }
 
@@ -201,8 +166,10 @@ void binary_close_lines(struct binary *binary)
     struct lines *lines = binary->lines;
     if (!lines)
         return;
-    update_cache(binary);
-    dwarf_file_close(lines->dwarf);
+    if (lines->reader) {
+        update_cache(binary);
+        unit_reader_stop(lines->reader);
+    }
     g_array_unref(lines->unit_ranges);
     g_hash_table_unref(lines->units);
     g_hash_table_unref(lines->paths);
