@@ -43,8 +43,9 @@ void trace_clock_read(struct trace_clock *clock)
 
     if (now.ticks <= clock->ticks)
         return;
-    clock->ns_per_tick =
-        (double)(now.monotonic_ns - clock->first_monotonic_ns) / (double)(now.ticks - clock->first_ticks);
-    clock->ns += (double)(now.ticks - clock->ticks) * clock->ns_per_tick;
+    clock->rate =
+        (int64_t)(((unsigned __int128)(now.monotonic_ns - clock->first_monotonic_ns) << CLOCK_RATE_SHIFT) /
+                  (now.ticks - clock->first_ticks));
+    clock->ns = trace_clock_ns(clock, now.ticks);
     clock->ticks = now.ticks;
 }

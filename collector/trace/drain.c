@@ -4,6 +4,7 @@
 #include "collector/trace/lives.h"
 #include "collector/trace/machine_events.h"
 #include "collector/trace/runtime_events.h"
+#include "collector/x86_64/ticks.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +15,7 @@
 
 enum {
     RELEASE_SLOTS = 4096,
+    PREFETCHED_SLOTS = 16,
     /* How long a signal handler may keep the event that it interrupted from being finished. */
     UNFINISHED_PATIENCE_NS = 200 * 1000 * 1000,
     LONGEST_CHECK_INTERVAL_NS = 100 * 1000 * 1000,
@@ -36,6 +38,7 @@ struct drain {
     struct drain_settings settings;
     struct lives *lives;
     struct trace_clock clock;
+    uint64_t latest_ticks;
     uint64_t capacity, newest_ring;
     GPtrArray *feeds;
     uint64_t taken, lost;
@@ -138,9 +141,9 @@ static void release(struct feed *feed)
 
 /*
  * An event that is not stamped although later ones are was interrupted by a handler, which may come back
- * to it or not. Returns the time up to which other threads' events can go out meanwhile.
+ * to it or not. Returns the ticks up to which other threads' events can go out meanwhile.
  */
-static uint64_t pass_unfinished(struct drain *drain, struct feed *feed, uint64_t now_ns)
+static uint64_t pass_unfinished(struct drain *drain, struct feed *feed)
 {
     uint64_t next = feed->position;
 
@@ -148,17 +151,16 @@ static uint64_t pass_unfinished(struct drain *drain, struct feed *feed, uint64_t
         next++;
     if (next == feed->position || (next == feed->head && !feed->has_ended) ||
         is_stamped(drain, feed, feed->position))
-        return now_ns;
+        return UINT64_MAX;
 
-    uint64_t next_ns =
-        next < feed->head ? trace_clock_ns(&drain->clock, slot_at(drain, feed, next)->ticks) : 0;
-    if (!feed->has_ended && !feed->ring->is_waiting && next_ns <= now_ns &&
-        now_ns - next_ns < UNFINISHED_PATIENCE_NS)
-        return next_ns;
+    uint64_t ticks = next < feed->head ? MIN(slot_at(drain, feed, next)->ticks, drain->clock.ticks) : 0;
+    if (!feed->has_ended && !feed->ring->is_waiting &&
+        drain->clock.ns - trace_clock_ns(&drain->clock, ticks) < UNFINISHED_PATIENCE_NS)
+        return ticks;
     /* One that a thread's end cut off never happened. */
     feed->unfinished += next < feed->head;
     feed->position = next;
-    return now_ns;
+    return UINT64_MAX;
 }
 
 static void take_payload(struct drain *drain, const struct feed *feed, struct raw_event *raw)
@@ -190,22 +192,26 @@ static void dispatch(struct drain *drain, struct feed *feed, const struct raw_ev
         note_loss(drain, feed, raw->word == WORD_LOST ? raw->value : 1);
 }
 
-/* The time of a feed's next event, or UINT64_MAX if it has none yet. */
-static uint64_t next_time(const struct drain *drain, const struct feed *feed)
+/*
+ * The ticks of a feed's next event, or UINT64_MAX if it has none yet. None is later than the reading of
+ * the heads, even if it comes from a processor whose clock is ahead.
+ */
+static uint64_t next_ticks(const struct drain *drain, const struct feed *feed)
 {
-    return is_stamped(drain, feed, feed->position)
-               ? trace_clock_ns(&drain->clock, slot_at(drain, feed, feed->position)->ticks)
-               : UINT64_MAX;
+    if (!is_stamped(drain, feed, feed->position))
+        return UINT64_MAX;
+    return MIN(slot_at(drain, feed, feed->position)->ticks, drain->latest_ticks);
 }
 
-static void take_event(struct drain *drain, struct feed *feed, uint64_t time_ns)
+static void take_event(struct drain *drain, struct feed *feed, uint64_t ticks)
 {
     const struct trace_slot *slot = slot_at(drain, feed, feed->position);
     struct raw_event raw = {slot->word,  feed->position, slot->sp,
                             slot->value, drain->payload, MIN(slot->payload_size, MAX_PAYLOAD_BYTES)};
 
+    __builtin_prefetch(slot + PREFETCHED_SLOTS);
     /* A thread that was preempted just after reading the clock comes late. */
-    drain->history->time_ns = MAX(drain->history->time_ns, time_ns);
+    drain->history->time_ns = MAX(drain->history->time_ns, trace_clock_ns(&drain->clock, ticks));
     take_payload(drain, feed, &raw);
     feed->position += trace_event_slots(raw.payload_size);
     drain->taken++;
@@ -228,12 +234,12 @@ static void end_thread(struct drain *drain, struct feed *feed)
 }
 
 struct turn {
-    uint64_t time_ns;
+    uint64_t ticks;
     struct feed *feed;
 };
 
-/* Returns the time of the first event that it leaves. */
-static uint64_t take_turn(struct drain *drain, struct turn turn, uint64_t until_ns)
+/* Returns the ticks of the first event that it leaves. */
+static uint64_t take_turn(struct drain *drain, struct turn turn, uint64_t until)
 {
     struct feed *feed = turn.feed;
 
@@ -242,39 +248,39 @@ static uint64_t take_turn(struct drain *drain, struct turn turn, uint64_t until_
     if (feed->thread && feed->unfinished)
         note_loss(drain, feed, feed->unfinished);
     feed->unfinished = 0;
-    for (; turn.time_ns <= until_ns; turn.time_ns = next_time(drain, feed)) {
-        take_event(drain, feed, turn.time_ns);
-        if (drain->taken % RELEASE_SLOTS == 0)
+    for (; turn.ticks <= until; turn.ticks = next_ticks(drain, feed)) {
+        take_event(drain, feed, turn.ticks);
+        if (feed->position % RELEASE_SLOTS == 0)
             release(feed);
     }
     feed->active_ns = drain->history->time_ns;
     feed->alive_ns = MAX(feed->alive_ns, feed->active_ns);
     if (feed->has_ended && feed->position >= feed->head)
         end_thread(drain, feed);
-    return turn.time_ns;
+    return turn.ticks;
 }
 
 static int compare_turns(const void *a, const void *b)
 {
     const struct turn *left = a, *right = b;
 
-    return (left->time_ns > right->time_ns) - (left->time_ns < right->time_ns);
+    return (left->ticks > right->ticks) - (left->ticks < right->ticks);
 }
 
 /* Only as many threads overlap in time as there are processors, so a turn never moves far back. */
-static void merge(struct drain *drain, GArray *sorted, uint64_t until_ns)
+static void merge(struct drain *drain, GArray *sorted, uint64_t until)
 {
     struct turn *first = (struct turn *)sorted->data, *end = first + sorted->len;
 
-    while (first < end && first->time_ns <= until_ns) {
+    while (first < end && first->ticks <= until) {
         struct turn turn = *first, *place = first;
 
-        turn.time_ns = take_turn(drain, turn, first + 1 < end ? MIN(until_ns, first[1].time_ns) : until_ns);
-        if (turn.time_ns > until_ns) {
+        turn.ticks = take_turn(drain, turn, first + 1 < end ? MIN(until, first[1].ticks) : until);
+        if (turn.ticks > until) {
             first++;
             continue;
         }
-        for (; place + 1 < end && place[1].time_ns < turn.time_ns; place++)
+        for (; place + 1 < end && place[1].ticks < turn.ticks; place++)
             place[0] = place[1];
         *place = turn;
     }
@@ -311,47 +317,43 @@ static void tidy_feeds(struct drain *drain)
     g_ptr_array_set_size(drain->feeds, (int)kept);
 }
 
-static uint64_t read_clock(struct drain *drain)
-{
-    trace_clock_read(&drain->clock);
-    return trace_clock_ns(&drain->clock, drain->clock.ticks);
-}
-
 static void read_head(const struct drain *drain, struct feed *feed)
 {
     feed->head = feed->ring->head;
     feed->head = CLAMP(feed->head, feed->position, feed->position + drain->capacity);
 }
 
-static void take_until(struct drain *drain, uint64_t now_ns)
+static void take_events(struct drain *drain)
 {
     g_autoptr(GArray) turns = g_array_new(false, false, sizeof(struct turn));
-    uint64_t until_ns = now_ns;
+    uint64_t until = drain->clock.ticks;
 
+    drain->latest_ticks = drain->is_over ? until : ticks_now();
     for (guint i = 0; i < drain->feeds->len; i++) {
         struct feed *feed = drain->feeds->pdata[i];
-        uint64_t clear_ns = pass_unfinished(drain, feed, now_ns);
-        struct turn turn = {next_time(drain, feed), feed};
+        uint64_t clear = pass_unfinished(drain, feed);
+        struct turn turn = {next_ticks(drain, feed), feed};
 
-        until_ns = MIN(until_ns, clear_ns);
-        if (turn.time_ns != UINT64_MAX)
+        until = MIN(until, clear);
+        if (turn.ticks != UINT64_MAX)
             g_array_append_val(turns, turn);
     }
     g_array_sort(turns, compare_turns);
-    merge(drain, turns, until_ns);
+    merge(drain, turns, until);
     tidy_feeds(drain);
 }
 
 uint64_t drain_round(struct drain *drain)
 {
-    uint64_t taken = drain->taken, now_ns = read_clock(drain);
+    uint64_t taken = drain->taken;
 
+    trace_clock_read(&drain->clock);
     find_new_rings(drain);
     for (guint i = 0; i < drain->feeds->len; i++) {
-        check_life(drain, drain->feeds->pdata[i], now_ns);
+        check_life(drain, drain->feeds->pdata[i], drain->clock.ns);
         read_head(drain, drain->feeds->pdata[i]);
     }
-    take_until(drain, now_ns);
+    take_events(drain);
     return drain->taken - taken;
 }
 
@@ -365,8 +367,9 @@ uint64_t drain_finish(struct drain *drain)
         feed->has_ended = true;
         read_head(drain, feed);
     }
+    trace_clock_read(&drain->clock);
     while (drain->feeds->len)
-        take_until(drain, read_clock(drain));
+        take_events(drain);
 
     uint64_t lost = drain->lost;
     lives_free(drain->lives);

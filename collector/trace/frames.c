@@ -1,14 +1,5 @@
 #include "collector/trace/frames.h"
 
-uint32_t frames_next_depth(const struct traced_thread *thread)
-{
-    const struct machine_frame *top = frames_top(thread->running);
-
-    if (thread->runtime_depth && (!top || top->call <= thread->runtime_opened))
-        return thread->runtime_depth + 1;
-    return (top ? top->depth : thread->running->base_depth) + 1;
-}
-
 void frames_call(struct traced_thread *thread, const struct call_site *call, uint64_t sp,
                  uint64_t return_addr, struct frame_marks marks, unsigned flags, const char *values)
 {
@@ -42,8 +33,8 @@ void frames_call(struct traced_thread *thread, const struct call_site *call, uin
     thread_emit(thread, &event);
 }
 
-static void close_top(struct traced_thread *thread, enum port port, uint32_t site, unsigned flags,
-                      const char *values)
+static inline void close_top(struct traced_thread *thread, enum port port, uint32_t site, unsigned flags,
+                             const char *values)
 {
     struct machine_stack *stack = thread->running;
     struct machine_frame *frame = &stack->frames[--stack->count];

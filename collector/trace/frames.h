@@ -39,19 +39,35 @@ static inline struct machine_frame *frames_top(const struct machine_stack *stack
     return stack->count ? &stack->frames[stack->count - 1] : NULL;
 }
 
-/* A frame's event, but for its port and site. */
+/* A frame's event, but for its port. Naming every member spares it a slow clearing as a whole. */
 static inline struct trace_event frame_event(const struct machine_stack *stack,
                                              const struct machine_frame *frame)
 {
-    return (struct trace_event){.call = frame->call,
+    return (struct trace_event){.number = 0,
+                                .time_ns = 0,
+                                .call = frame->call,
                                 .start_ns = frame->start_ns,
+                                .lost = 0,
+                                .stalled_ns = 0,
                                 .site = frame->site,
+                                .thread = 0,
                                 .strand = stack->strand,
-                                .depth = frame->depth};
+                                .depth = frame->depth,
+                                .port = PORT_CALL,
+                                .flags = 0,
+                                .path = NULL,
+                                .values = NULL};
 }
 
 /* The depth of a call that is made now. */
-uint32_t frames_next_depth(const struct traced_thread *thread);
+static inline uint32_t frames_next_depth(const struct traced_thread *thread)
+{
+    const struct machine_frame *top = frames_top(thread->running);
+
+    if (thread->runtime_depth && (!top || top->call <= thread->runtime_opened))
+        return thread->runtime_depth + 1;
+    return (top ? top->depth : thread->running->base_depth) + 1;
+}
 
 /* These work on the running stack. */
 void frames_call(struct traced_thread *thread, const struct call_site *call, uint64_t sp,

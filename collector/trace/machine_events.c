@@ -10,8 +10,8 @@ static bool has_payload(const struct probe *probe, const struct raw_event *raw)
     return probe->values && probe->values->payload_size == raw->payload_size;
 }
 
-static const char *values_text(struct history *history, const struct probe *probe,
-                               const struct raw_event *raw)
+static inline const char *values_text(struct history *history, const struct probe *probe,
+                                      const struct raw_event *raw)
 {
     if (!has_payload(probe, raw))
         return NULL;
@@ -44,7 +44,7 @@ static bool follows_seen_jump(const struct traced_thread *thread, const struct p
     return jump->symbol || jump->target_addr == entry->procedure->elf_addr;
 }
 
-static void prepare_call(struct traced_thread *thread, const struct call_site *call, uint64_t sp)
+static inline void prepare_call(struct traced_thread *thread, const struct call_site *call, uint64_t sp)
 {
     if (!stacks_is_plain_call(thread->running, call, sp))
         stacks_prepare_call(thread, call, sp);
@@ -82,7 +82,7 @@ static void take_entry(struct traced_thread *thread, const struct probe *probe, 
 }
 
 /* Whether the frame at `sp` is then on top, and is the probe's. */
-static bool reach_own_frame(struct traced_thread *thread, const struct probe *probe, uint64_t sp)
+static inline bool reach_own_frame(struct traced_thread *thread, const struct probe *probe, uint64_t sp)
 {
     const struct machine_frame *top = frames_top(thread->running);
 
@@ -104,8 +104,8 @@ static void take_return(struct traced_thread *thread, struct probe *probe, const
     frames_wake(thread);
 }
 
-static void call_library(struct traced_thread *thread, const struct probe *probe, const struct raw_event *raw,
-                         unsigned flags)
+static G_GNUC_NO_INLINE void call_library(struct traced_thread *thread, const struct probe *probe,
+                                          const struct raw_event *raw, unsigned flags)
 {
     const struct call_site *call =
         call_sites_find(thread->history->sites, &thread->process->calls, raw->word, 0);
@@ -123,7 +123,8 @@ static void call_library(struct traced_thread *thread, const struct probe *probe
         flags, NULL);
 }
 
-static void take_tail_jump(struct traced_thread *thread, struct probe *probe, const struct raw_event *raw)
+static G_GNUC_NO_INLINE void take_tail_jump(struct traced_thread *thread, struct probe *probe,
+                                            const struct raw_event *raw)
 {
     bool has_frame = reach_own_frame(thread, probe, raw->sp);
     struct machine_frame *top = frames_top(thread->running);
@@ -145,8 +146,8 @@ static void take_tail_jump(struct traced_thread *thread, struct probe *probe, co
 }
 
 /* It also fires when setjmp returns again, or a jump leads there; then there is no such call to end. */
-static void take_library_return(struct traced_thread *thread, const struct probe *probe,
-                                const struct raw_event *raw)
+static G_GNUC_NO_INLINE void take_library_return(struct traced_thread *thread, const struct probe *probe,
+                                                 const struct raw_event *raw)
 {
     uint64_t sp = raw->sp - sizeof(uint64_t);
     const struct machine_frame *top = frames_top(thread->running);
@@ -202,7 +203,8 @@ static void describe_switch(struct history *history, const struct probe *probe, 
     event->path = extend_path(frame, decision);
 }
 
-static void take_inner_event(struct traced_thread *thread, struct probe *probe, const struct raw_event *raw)
+static G_GNUC_NO_INLINE void take_inner_event(struct traced_thread *thread, struct probe *probe,
+                                              const struct raw_event *raw)
 {
     struct history *history = thread->history;
 

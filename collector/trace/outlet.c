@@ -100,10 +100,8 @@ static bool write_flight(struct outlet *outlet, GError **error)
     return outlet->has_file = true;
 }
 
-static void take(void *data, const struct trace_event *event)
+static G_GNUC_NO_INLINE void take_any(struct outlet *outlet, const struct trace_event *event)
 {
-    struct outlet *outlet = data;
-
     if (event->depth > outlet->max_depth && event->port != PORT_LOST) {
         if (outlet->max_depth == TRACE_MAX_DEPTH && event->depth == TRACE_MAX_DEPTH + 1)
             trace_note(outlet->trace, "calls more than %d deep were left out", TRACE_MAX_DEPTH);
@@ -124,6 +122,18 @@ static void take(void *data, const struct trace_event *event)
         start_stream(outlet);
     if (outlet->writer)
         trace_writer_add(outlet->writer, event);
+}
+
+static void take(void *data, const struct trace_event *event)
+{
+    struct outlet *outlet = data;
+
+    if (!outlet->writer || outlet->page.out || event->depth > outlet->max_depth) {
+        take_any(outlet, event);
+        return;
+    }
+    outlet->event_count += port_is_shown(event->port);
+    trace_writer_add(outlet->writer, event);
 }
 
 struct trace_sink outlet_sink(struct outlet *outlet)

@@ -16,6 +16,7 @@ static bool take_strand(struct decoder *decoder)
 
     if (thread == 0 || thread >= decoder->trace->threads->len || number > UINT32_MAX)
         return false;
+    decoder->other = decoder->strand;
     decoder->strand = strands_enter(&decoder->strands, thread, number);
     return g_hash_table_size(decoder->strands.by_key) <= MAX_STRANDS;
 }
@@ -111,6 +112,10 @@ static bool take_prefix(struct decoder *decoder, enum op op, struct trace_event 
     switch (op) {
     case OP_STRAND:
         return take_strand(decoder);
+    case OP_SWAP:
+        if (decoder->other)
+            strands_swap(&decoder->strands, &decoder->strand, &decoder->other);
+        return decoder->other != NULL;
     case OP_SNAPSHOT:
         return take_snapshot(decoder);
     case OP_CALL:

@@ -8,7 +8,7 @@ struct decoder {
     const struct trace *trace;
     struct bytes bytes; /* what is left of the block */
     struct strands strands;
-    struct strand *strand;
+    struct strand *strand, *other;
     uint64_t frame_count; /* on all strands */
     uint64_t number, time_ns, call;
 };

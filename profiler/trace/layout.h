@@ -54,6 +54,7 @@ enum op {
     OP_SNAPSHOT, /* count, frames: the strand's whole stack */
     OP_RESTORE,  /* frame */
     OP_DROP,
+    OP_SWAP, /* back to the strand before this one */
     /* These describe the next event: */
     OP_CALL,
     OP_DEPTH,
@@ -62,7 +63,7 @@ enum op {
     OP_VALUES,
     OP_LOST,
     OP_STALLED,
-    OP_EVENT = 12,
+    OP_EVENT,
 };
 
 enum { NUMBER_MAX_SIZE = 10 };

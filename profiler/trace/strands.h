@@ -34,6 +34,17 @@ uint32_t strands_running(const struct strands *strands, uint32_t thread);
 /* A thread's machine and runtime frames as one stack of struct trace_frame, outermost first. */
 GArray *strands_stack(struct strands *strands, uint32_t thread);
 
+/* Makes `other`, which has been entered before, the current strand, and the current one the other. */
+static inline void strands_swap(struct strands *strands, struct strand **current, struct strand **other)
+{
+    struct strand *strand = *other;
+
+    *other = *current;
+    *current = strand;
+    if ((uint32_t)strand->key != RUNTIME_STRAND)
+        g_array_index(strands->running, uint32_t, strand->key >> 32) = (uint32_t)strand->key;
+}
+
 void strand_grow(struct strand *strand);
 
 static inline const struct trace_frame *strand_top(const struct strand *strand)

@@ -17,7 +17,6 @@ struct trace_writer *trace_writer_new(int fd, const char *path, const struct tra
  * event's number is not read: they are numbered as they come.
  */
 void trace_writer_add(struct trace_writer *writer, const struct trace_event *event);
-struct trace_sink trace_writer_sink(struct trace_writer *writer);
 
 /* For a thread whose row has changed, as when it has been given a name. */
 void trace_writer_redefine_thread(struct trace_writer *writer, uint32_t thread);
