@@ -118,11 +118,14 @@ void cache_store(const char *kind, const char *key, const void *bytes, size_t si
     g_byte_array_append(contents, bytes, size);
     g_byte_array_append(contents, (const guint8 *)&sum, sizeof sum);
 
+    static gint was_trimmed; /* once a process is enough to bound the folder */
+
     /* Written beside and renamed, but not synced: the checksum catches what a power cut leaves. */
     g_autofree char *path = g_build_filename(folder, name, NULL);
     GFileSetContentsFlags flags = G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING;
     unlink(path);
-    if (g_file_set_contents_full(path, (const char *)contents->data, contents->len, flags, 0600, NULL))
+    if (g_file_set_contents_full(path, (const char *)contents->data, contents->len, flags, 0600, NULL) &&
+        g_atomic_int_compare_and_exchange(&was_trimmed, false, true))
         trim(folder);
 }
 

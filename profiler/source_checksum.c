@@ -2,8 +2,8 @@
 
 #include "profiler/cache.h"
 
-/* Hashing an amalgamated source takes longer than all the rest of a run's naming. */
-enum { WORTH_CACHING_BYTES = 256 * 1024 };
+/* Hashing large sources takes longer than all the rest of a run's naming. */
+enum { WORTH_CACHING_BYTES = 48 * 1024 };
 
 static char *compute(const char *path)
 {
