@@ -55,7 +55,8 @@ const struct code_range *binary_range_at(struct binary *binary, uint64_t elf_add
 /* The address of the procedure with this symbol, under any alias, or 0. `exported` reads .dynsym alone. */
 uint64_t binary_find_symbol(struct binary *binary, const char *symbol, bool exported);
 
-/* Among aliases, prefer the names that `program` imports. Call before anything is named. */
+/* Among aliases, prefer the names that `program` imports. Call before anything is named; the first call
+ * decides. */
 void binary_prefer_imports_of(struct binary *binary, struct binary *program);
 
 /*

@@ -157,6 +157,35 @@ uint64_t binary_cold_owner(struct binary *binary, uint64_t elf_addr)
     return owner ? owner->elf_addr : elf_addr;
 }
 
+struct index_span {
+    int first, end;
+};
+
+/* The entries of .dynsym that may have this name: its chain in .gnu.hash, or else all of them. */
+static struct index_span candidates_for(const struct binary *binary, const char *symbol)
+{
+    enum { BUCKET_COUNT, FIRST_HASHED, FILTER_SIZE, HEAD_WORDS = 4 };
+    GElf_Shdr header;
+    const Elf_Data *data = elf_getdata(binary_section(binary, ".gnu.hash", &header), NULL);
+    size_t count = data && data->d_buf ? data->d_size / sizeof(uint32_t) : 0;
+    const uint32_t *words = count ? data->d_buf : NULL;
+
+    if (count < HEAD_WORDS || !words[BUCKET_COUNT])
+        return (struct index_span){0, INT_MAX};
+
+    size_t buckets =
+        HEAD_WORDS + (size_t)words[FILTER_SIZE] * (gelf_getclass(binary->elf) == ELFCLASS64 ? 2 : 1);
+    size_t chains = buckets + words[BUCKET_COUNT];
+    uint32_t first = chains <= count ? words[buckets + elf_gnu_hash(symbol) % words[BUCKET_COUNT]] : 0,
+             last = first;
+
+    if (first < words[FIRST_HASHED] || first == 0)
+        return (struct index_span){0, 0};
+    for (size_t at = chains + first - words[FIRST_HASHED]; at < count && !(words[at] & 1); at++)
+        last++;
+    return (struct index_span){(int)MIN(first, INT_MAX), (int)MIN(last + 1UL, INT_MAX)};
+}
+
 static uint64_t find_exported(const struct binary *binary, const char *symbol)
 {
     enum { OLD_VERSION = 0x8000 };
@@ -165,8 +194,9 @@ static uint64_t find_exported(const struct binary *binary, const char *symbol)
     GElf_Shdr header;
     const char *name;
     uint64_t found = 0;
-    for (int i = 0; (name = table_entry(&table, i, &entry)); i++) {
-        if (*name != *symbol || !g_str_equal(name, symbol) || !names_code(&table, &entry, &header))
+    struct index_span span = candidates_for(binary, symbol);
+    for (int i = span.first; i < span.end && (name = table_entry(&table, i, &entry)); i++) {
+        if (!g_str_equal(name, symbol) || !names_code(&table, &entry, &header))
             continue;
         found = entry.st_value;
         GElf_Versym version;
@@ -207,7 +237,8 @@ static GHashTable *imports_of(struct binary *program)
 
 void binary_prefer_imports_of(struct binary *binary, struct binary *program)
 {
-    g_clear_pointer(&binary->preferred, g_hash_table_unref);
+    if (binary->preferred)
+        return;
     binary->preferred = g_hash_table_ref(imports_of(program));
     for (guint i = 0; binary->ranges && i < binary->ranges->len; i++) {
         struct code_range *range = &g_array_index(binary->ranges, struct code_range, i);
