@@ -8,7 +8,7 @@
 
 /* Calls whose caller or callee is known only at run time. Rows are only added, and are summed by key. */
 struct pair_row {
-    uint64_t from; /* the offset in the block of a struct first_seen; 0 in a row that counts nothing */
+    uint64_t from; /* the offset in the block of a struct address_counter; 0 in a row that counts nothing */
     uint64_t to;   /* a run-time address */
     uint64_t count;
 };

@@ -47,15 +47,22 @@ struct plan_place {
     uint16_t is_copy;     /* the program's own instructions, byte for byte; otherwise mprof's */
 };
 
-/* Each thread's counter for a site that can lead anywhere: the first address seen, and its count. */
-struct first_seen {
-    uint64_t runtime_addr, count;
+/*
+ * A thread's counter for a site that can lead anywhere, or for an entry. Its ways are each given to an
+ * address once: the first to the first one seen, and the others to those that prove frequent. The rest are
+ * counted in the pair table.
+ */
+enum { ADDRESS_WAYS = 3 };
+struct address_counter {
+    struct counter_way {
+        uint64_t runtime_addr, count;
+    } ways[ADDRESS_WAYS];
 };
 
 enum site_kind {
     SITE_DIRECT,  /* `target` is the callee's ELF address; the counter is one word */
     SITE_IMPORT,  /* `target` is a row of `imports`; the counter is one word */
-    SITE_POINTER, /* the counter is a struct first_seen, and other callees are in the pair table */
+    SITE_POINTER, /* the counter is a struct address_counter, and other callees are in the pair table */
 
 };
 
@@ -86,7 +93,7 @@ enum procedure_doubt {
 /* In address order. */
 struct plan_procedure {
     uint32_t elf_addr;
-    /* A struct first_seen of return addresses, for all arrivals but those from direct sites. */
+    /* A struct address_counter of return addresses, for all arrivals but those from direct sites. */
     uint32_t entry_counter;
     uint16_t doubt;
     uint8_t has_blind_jump; /* it may leave by a tail jump that is not counted */

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 /*
- * For stubs, which push a run-time address and then the offset of a struct first_seen. It keeps
+ * For stubs, which push a run-time address and then the offset of a struct address_counter. It keeps
  * every register but the flags.
  */
 void count_pair(void);

@@ -76,16 +76,19 @@ static void sum_equal_pairs(GArray *pairs)
     g_array_set_size(pairs, kept);
 }
 
-/* All the addresses that a struct first_seen and the pair table have for one counter, each once. */
+/* All the addresses that a struct address_counter and the pair table have for one counter, each once. */
 static void list_seen(const struct tally *tally, const GArray *pairs, uint64_t offset, GArray *seen)
 {
     g_array_set_size(seen, 0);
     for (size_t i = 0; i < tally->counts->block_count; i++) {
         const struct counter_block *block = &tally->counts->blocks[i];
-        struct pair_row first = {offset, word_at(block, offset + offsetof(struct first_seen, runtime_addr)),
-                                 word_at(block, offset + offsetof(struct first_seen, count))};
-        if (first.count)
-            g_array_append_val(seen, first);
+        for (uint64_t way = offset; way < offset + sizeof(struct address_counter);
+             way += sizeof(struct counter_way)) {
+            struct pair_row row = {offset, word_at(block, way + offsetof(struct counter_way, runtime_addr)),
+                                   word_at(block, way + offsetof(struct counter_way, count))};
+            if (row.count)
+                g_array_append_val(seen, row);
+        }
     }
     for (guint i = lower_bound(pairs, &(struct pair_row){.from = offset}, compare_pairs);
          i < pairs->len && g_array_index(pairs, struct pair_row, i).from == offset; i++)

@@ -87,6 +87,18 @@ void emit_counter(struct assembler *out, uint32_t counter)
     emit_u32(out, counter);
 }
 
+uint32_t emit_skip(struct assembler *out, uint8_t condition)
+{
+    emit_bytes(out, (uint8_t[]){0x70 | condition, 0}, 2);
+    return assembler_offset(out);
+}
+
+void assembler_end_skip(struct assembler *out, uint32_t start)
+{
+    out->has_failed |= assembler_offset(out) - start > INT8_MAX;
+    out->stubs->data[start - 1] = assembler_offset(out) - start;
+}
+
 void assembler_set_label(struct assembler *out, uint64_t label)
 {
     g_hash_table_insert(out->labels, GSIZE_TO_POINTER(label), GUINT_TO_POINTER(assembler_offset(out)));

@@ -38,6 +38,11 @@ void emit_to_offset(struct assembler *out, uint32_t stub_offset);
 void emit_to_label(struct assembler *out, uint64_t label);
 void emit_counter(struct assembler *out, uint32_t counter);
 
+/* A short conditional jump over all that is written until assembler_end_skip gets its result. */
+enum { CONDITION_NOT_EQUAL = 5 };
+uint32_t emit_skip(struct assembler *out, uint8_t condition);
+void assembler_end_skip(struct assembler *out, uint32_t start);
+
 /* Makes the displacement at `field`, in the instruction just written, lead to the module. */
 void assembler_aim_at_module(struct assembler *out, uint32_t field, uint32_t elf_addr);
 void assembler_set_label(struct assembler *out, uint64_t label);

@@ -60,7 +60,7 @@ struct piece {
     struct piece *owner, *next_part;
     bool is_procedure;
     bool is_unsafe; /* not understood, and left alone */
-    bool counts_entries, is_probed_at_sites;
+    bool is_hooked, counts_entries, is_probed_at_sites;
     uint8_t flags_use; /* at the entry; 0 until it is known */
     /* These are kept by the owner: */
     bool is_taken; /* it may be entered other than from a counted direct site */

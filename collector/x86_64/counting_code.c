@@ -27,16 +27,22 @@ static void emit_increment_keeping_flags(struct assembler *out, uint32_t counter
     emit_stack_change(out, -RED_ZONE_BYTES);
 }
 
+/* Sets the zero flag if the way is for the address in this register. */
+static void emit_way_comparison(struct assembler *out, uint32_t way, int reg)
+{
+    uint8_t compare[] = {0x65, 0x48 | (reg >> 3) << 2, 0x3b, 0x04 | (reg & 7) << 3, 0x25};
+    emit_bytes(out, compare, sizeof compare); /* cmp reg, gs:[way] */
+    emit_counter(out, way + offsetof(struct counter_way, runtime_addr));
+}
+
 static uint32_t emit_count_of_register(struct draft *draft, int reg, uint32_t guard_bytes)
 {
     struct assembler *out = &draft->out;
-    uint32_t counter = new_counter(draft, sizeof(struct first_seen));
-    uint8_t compare[] = {0x65, 0x48 | (reg >> 3) << 2, 0x3b, 0x04 | (reg & 7) << 3, 0x25};
-    emit_bytes(out, compare, sizeof compare); /* cmp reg, gs:[counter] */
-    emit_counter(out, counter + offsetof(struct first_seen, runtime_addr));
+    uint32_t counter = new_counter(draft, sizeof(struct address_counter));
+    emit_way_comparison(out, counter, reg);
     EMIT(out, "\x0f\x85"); /* jne */
-    emit_to_label(out, label_of(draft->misses->len, WAY_MISS));
-    emit_increment(out, counter + offsetof(struct first_seen, count));
+    emit_to_label(out, label_of(draft->misses->len, LABEL_MISS));
+    emit_increment(out, counter + offsetof(struct counter_way, count));
     struct miss miss = {out->elf_addr, out->stack_bytes, guard_bytes, counter, assembler_offset(out), reg};
     g_array_append_val(draft->misses, miss);
     return counter;
@@ -46,6 +52,15 @@ static void emit_miss(struct assembler *out, const struct miss *miss)
 {
     uint8_t push = 0x50 | (miss->reg & 7);
     assembler_stand_in(out, miss->elf_addr, miss->stack_bytes);
+    for (int i = 1; i < ADDRESS_WAYS; i++) {
+        uint32_t way = miss->counter + i * sizeof(struct counter_way);
+        emit_way_comparison(out, way, miss->reg);
+        uint32_t skip = emit_skip(out, CONDITION_NOT_EQUAL);
+        emit_increment(out, way + offsetof(struct counter_way, count));
+        EMIT(out, "\xe9");
+        emit_to_offset(out, miss->resume_offset);
+        assembler_end_skip(out, skip);
+    }
     emit_stack_change(out, miss->guard_bytes);
     if (miss->reg >> 3)
         EMIT(out, "\x41");
@@ -64,7 +79,7 @@ static void emit_miss(struct assembler *out, const struct miss *miss)
 void emit_misses(struct draft *draft)
 {
     for (guint i = 0; i < draft->misses->len; i++) {
-        assembler_set_label(&draft->out, label_of(i, WAY_MISS));
+        assembler_set_label(&draft->out, label_of(i, LABEL_MISS));
         emit_miss(&draft->out, &g_array_index(draft->misses, struct miss, i));
     }
 }
@@ -162,14 +177,15 @@ static uint32_t emit_pointer_count(struct draft *draft, const struct piece *piec
     return counter;
 }
 
-/* What only looks like an entry may be a part of a procedure, with data below the stack pointer. */
-uint32_t emit_entry_count(struct draft *draft)
+uint32_t emit_entry_count(struct draft *draft, const struct piece *procedure)
 {
-    emit_save_rax(&draft->out, RED_ZONE_BYTES);
+    /* What only looks like an entry may be a part of a procedure, with data below the stack pointer. */
+    int guard_bytes = piece_is_compiled(procedure) && procedure->range->symbol ? 0 : RED_ZONE_BYTES;
+    emit_save_rax(&draft->out, guard_bytes);
     EMIT(&draft->out, "\x48\x8b\x84\x24"); /* mov rax, [rsp + disp32] */
     emit_u32(&draft->out, draft->out.stack_bytes);
     uint32_t counter = emit_count_of_register(draft, 0, 0);
-    emit_restore_rax(&draft->out, RED_ZONE_BYTES);
+    emit_restore_rax(&draft->out, guard_bytes);
     return counter;
 }
 

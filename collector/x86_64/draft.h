@@ -29,15 +29,15 @@ struct draft {
 };
 
 /* The ways into a moved instruction besides its door. They differ at an entry. */
-enum way_in {
-    WAY_COUNTED = 1, /* for a call that its site has counted */
-    WAY_COPY,        /* past everything that belongs to a call */
-    WAY_MISS,        /* not one of them: the label of a stub's rare end, by its number */
+enum label_kind {
+    LABEL_COUNTED = 1, /* for a call that its site has counted */
+    LABEL_COPY,        /* past everything that belongs to a call */
+    LABEL_MISS,        /* not one of them: the label of a stub's rare end, by its number */
 };
 
-static inline uint64_t label_of(uint32_t elf_addr, enum way_in way)
+static inline uint64_t label_of(uint32_t elf_addr, enum label_kind kind)
 {
-    return (uint64_t)elf_addr << 3 | way;
+    return (uint64_t)elf_addr << 3 | kind;
 }
 
 static inline void *probe_key(const struct insn *insn, enum point_kind kind)
@@ -57,7 +57,7 @@ void draft_write_stubs(struct draft *draft);
 void emit_site_count(struct draft *draft, const struct piece *piece, const struct insn *insn,
                      const struct transfer *transfer);
 /* Returns the counter. */
-uint32_t emit_entry_count(struct draft *draft);
+uint32_t emit_entry_count(struct draft *draft, const struct piece *procedure);
 void emit_misses(struct draft *draft);
 /* Sets the zero flag if an indirect call or jump leads to this address. */
 void emit_target_comparison(struct draft *draft, const struct piece *piece, const struct insn *insn,

@@ -73,20 +73,12 @@ static bool is_go(struct binary *binary)
     return false;
 }
 
-static bool is_hooked(const struct draft *draft, uint64_t elf_addr)
-{
-    for (guint i = 0; i < draft->hooks->len; i++)
-        if (g_array_index(draft->hooks, struct plan_hook, i).elf_addr == elf_addr)
-            return true;
-    return false;
-}
-
 static void choose_hooks(struct draft *draft)
 {
     for (size_t i = 0; i < draft->request->hook_count; i++) {
         const struct hook_request *wanted = &draft->request->hooks[i];
         struct piece *procedure = code_procedure_at(draft->code, wanted->elf_addr);
-        if (!procedure || is_hooked(draft, wanted->elf_addr) || !mover_move_entry(draft->mover, procedure))
+        if (!procedure || procedure->is_hooked || !mover_move_entry(draft->mover, procedure))
             continue;
         struct plan_hook hook = {
             .role = wanted->role,
@@ -94,6 +86,7 @@ static void choose_hooks(struct draft *draft)
             .elf_addr = wanted->elf_addr,
         };
         g_array_append_val(draft->hooks, hook);
+        procedure->is_hooked = true;
     }
 }
 

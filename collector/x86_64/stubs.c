@@ -4,12 +4,13 @@
 enum {
     WORD = sizeof(uint64_t),
     STUB_ALIGNMENT = 16,
+    MAX_REPEATED_BYTES = 18,
     OPCODE_CALL = 0xe8,
     OPCODE_JUMP = 0xe9,
     OPCODE_SHORT_JUMP = 0xeb,
-    OPCODE_SHORT_BRANCH = 0x70,
+
     OPCODE_BRANCH = 0x80, /* after 0x0f */
-    CONDITION_NOT_EQUAL = 5,
+
     PREFIX_IGNORED = 0x2e,
 };
 
@@ -47,22 +48,9 @@ static void emit_target(struct draft *draft, const struct piece *piece, const st
     const struct piece *callee = code_procedure_at(draft->code, insn->target);
     bool is_call = insn_is_call(insn) || (insn->marks & MARK_TAIL_JUMP) || (callee && callee != piece->owner);
     if (target && (target->marks & MARK_MOVED) && !is_call)
-        emit_to_label(&draft->out, label_of(insn->target, WAY_COPY));
+        emit_to_label(&draft->out, label_of(insn->target, LABEL_COPY));
     else
         emit_to_module(&draft->out, insn->target);
-}
-
-/* Returns what end_skip needs. */
-static uint32_t start_skip(struct assembler *out, uint8_t condition)
-{
-    emit_bytes(out, (uint8_t[]){OPCODE_SHORT_BRANCH | condition, 0}, 2);
-    return assembler_offset(out);
-}
-
-static void end_skip(struct assembler *out, uint32_t start)
-{
-    out->has_failed |= assembler_offset(out) - start > INT8_MAX;
-    out->stubs->data[start - 1] = assembler_offset(out) - start;
 }
 
 static void emit_entry_probes(struct draft *draft, const struct piece *piece, const struct insn *insn,
@@ -73,9 +61,53 @@ static void emit_entry_probes(struct draft *draft, const struct piece *piece, co
     for (guint i = 0; !callee && i < draft->doorless->len; i++) {
         const struct piece *candidate = draft->doorless->pdata[i];
         emit_target_comparison(draft, piece, insn, candidate->addr);
-        uint32_t skip = start_skip(&draft->out, CONDITION_NOT_EQUAL);
+        uint32_t skip = emit_skip(&draft->out, CONDITION_NOT_EQUAL);
         emit_probe(draft, candidate->first, POINT_ENTRY);
-        end_skip(&draft->out, skip);
+        assembler_end_skip(&draft->out, skip);
+    }
+}
+
+static void emit_copy(struct assembler *out, const struct piece *piece, const struct insn *insn)
+{
+    uint32_t start = assembler_offset(out);
+    assembler_start_copy(out, insn->addr);
+    emit_bytes(out, insn_bytes(piece, insn), insn->length);
+    if (insn->field)
+        assembler_aim_at_module(out, start + insn->field, insn->target);
+}
+
+/* The end of the few plain instructions that were moved from an entry, or NULL if there is more to it. */
+static const struct insn *end_of_plain_entry(const struct draft *draft, const struct piece *procedure)
+{
+    const struct insn *insn = procedure->first;
+    if (procedure->is_hooked || draft->probes->len)
+        return NULL;
+    for (; insn < procedure->limit && (insn->marks & MARK_MOVED); insn++) {
+        if (!(insn->marks & MARK_SPENT) || insn_end(insn) - procedure->addr > MAX_REPEATED_BYTES)
+            return NULL;
+        if (insn->kind == INSN_RETURN)
+            return insn + 1;
+        if (insn->kind != INSN_PLAIN && insn->kind != INSN_NOP)
+            return NULL;
+    }
+    return insn < procedure->limit ? insn : NULL;
+}
+
+/* A counted call goes past the door. Its own copy of what the door replaced saves it a jump. */
+static void emit_way_past_door(struct draft *draft, const struct piece *callee)
+{
+    struct assembler *out = &draft->out;
+    const struct insn *end = end_of_plain_entry(draft, callee);
+    if (!end) {
+        EMIT(out, "\xe9");
+        emit_to_label(out, label_of(callee->addr, LABEL_COUNTED));
+        return;
+    }
+    for (const struct insn *insn = callee->first; insn < end; insn++)
+        emit_copy(out, callee, insn);
+    if (insn_falls_through(end - 1)) {
+        assembler_stand_in(out, end->addr, 0);
+        emit_jump_to_module(out, end->addr);
     }
 }
 
@@ -94,8 +126,7 @@ static void emit_departure(struct draft *draft, const struct piece *piece, const
         emit_entry_probes(draft, piece, insn, transfer.callee);
 
     if (transfer.callee && is_counted && (transfer.callee->first->marks & MARK_MOVED)) {
-        EMIT(out, "\xe9");
-        emit_to_label(out, label_of(transfer.callee->addr, WAY_COUNTED));
+        emit_way_past_door(draft, transfer.callee);
     } else if (transfer.callee) {
         emit_jump_to_module(out, transfer.callee->addr);
     } else if (transfer.exists && transfer.kind == SITE_IMPORT && !transfer.stub_addr) {
@@ -152,24 +183,15 @@ static void emit_branch(struct draft *draft, const struct piece *piece, const st
     struct assembler *out = &draft->out;
     uint8_t condition = insn_bytes(piece, insn)[insn->field - 1] & 0x0f;
     if (needs_departure(draft, insn)) {
-        uint32_t skip = start_skip(out, condition ^ 1);
+        uint32_t skip = emit_skip(out, condition ^ 1);
         emit_departure(draft, piece, insn);
-        end_skip(out, skip);
+        assembler_end_skip(out, skip);
     } else {
         emit_bytes(out, (uint8_t[]){0x0f, OPCODE_BRANCH | condition}, 2);
         emit_target(draft, piece, insn);
     }
     assembler_stand_in(out, insn_end(insn), 0);
     emit_probe(draft, insn, POINT_NOT_TAKEN);
-}
-
-static void emit_copy(struct assembler *out, const struct piece *piece, const struct insn *insn)
-{
-    uint32_t start = assembler_offset(out);
-    assembler_start_copy(out, insn->addr);
-    emit_bytes(out, insn_bytes(piece, insn), insn->length);
-    if (insn->field)
-        assembler_aim_at_module(out, start + insn->field, insn->target);
 }
 
 static void emit_spent(struct draft *draft, const struct piece *piece, const struct insn *insn)
@@ -229,8 +251,8 @@ static void emit_entry(struct draft *draft, const struct piece *procedure)
 {
     if (procedure->counts_entries)
         g_array_index(draft->procedures, struct plan_procedure, draft->procedures->len - 1).entry_counter =
-            emit_entry_count(draft);
-    assembler_set_label(&draft->out, label_of(procedure->addr, WAY_COUNTED));
+            emit_entry_count(draft, procedure);
+    assembler_set_label(&draft->out, label_of(procedure->addr, LABEL_COUNTED));
     if (!procedure->is_probed_at_sites)
         emit_probe(draft, procedure->first, POINT_ENTRY);
     emit_hook(draft, procedure);
@@ -244,7 +266,7 @@ static void emit_moved(struct draft *draft, const struct piece *piece, const str
     emit_probe(draft, insn - 1, POINT_AFTER_CALL);
     if (piece->is_procedure && insn == piece->first)
         emit_entry(draft, piece);
-    assembler_set_label(&draft->out, label_of(insn->addr, WAY_COPY));
+    assembler_set_label(&draft->out, label_of(insn->addr, LABEL_COPY));
     emit_probe(draft, insn, POINT_INSTRUCTION);
     emit_probe(draft, insn, POINT_RETURN);
     emit_probe(draft, insn, POINT_SWITCH);

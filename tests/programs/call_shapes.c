@@ -32,6 +32,8 @@
 // calls: escape second 20
 // calls: main many_callees 1
 // calls: many_callees callee_0_0 3
+// calls: many_callees callee_4_1 50003
+// calls: many_callees callee_4_3 50003
 // calls: many_callees callee_9_9 3
 #include <search.h>
 #include <setjmp.h>
@@ -190,6 +192,8 @@ APART static void many_callees(void)
     static step *volatile callees[] = {HUNDRED(NAME)};
     for (int i = 0; i < 300; i++)
         sink = callees[i % 100](sink);
+    for (int i = 0; i < 200000; i++) /* enough for some to leave the table again */
+        sink = callees[40 + i % 4](sink);
 }
 
 #define TIMES(n) for (volatile int i = 0; i < (n); i++)

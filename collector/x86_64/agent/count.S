@@ -44,6 +44,8 @@ count_pair:
     cmp %rdi, ROW_FROM(%rax)
     jne .Lnext
     incq ROW_COUNT(%rax)
+    testl $FREQUENT - 1, ROW_COUNT(%rax)
+    jz .Lpromote
 .Ldone:
     .cfi_remember_state
     restore rdi, rsi, rdx, rax
@@ -72,7 +74,15 @@ count_pair:
     xor %eax, %eax
     cmpxchg %rsi, %gs:(%rdi)
     jne .Lsearch
-    incq %gs:8(%rdi)
+    incq %gs:WAY_COUNT(%rdi)
+    jmp .Ldone
+
+.Lpromote:
+    xor %eax, %eax
+    cmpxchg %rsi, %gs:WAY_BYTES(%rdi)
+    je .Ldone
+    xor %eax, %eax
+    cmpxchg %rsi, %gs:2 * WAY_BYTES(%rdi)
     jmp .Ldone
     .cfi_endproc
     .size count_pair, . - count_pair

@@ -4,6 +4,7 @@
  */
 #include "collector/agent/count.h"
 #include "collector/agent/pair_space.h"
+#include "collector/plan.h"
 #include "collector/x86_64/agent/count_layout.h"
 
 #include <stdbool.h>
@@ -12,6 +13,10 @@ _Static_assert(offsetof(struct counter_head, pair_table) == HEAD_PAIR_TABLE, "co
 _Static_assert(offsetof(struct pair_row, to) == ROW_TO && offsetof(struct pair_row, count) == ROW_COUNT &&
                    sizeof(struct pair_row) == ROW_BYTES,
                "count.S reads them");
+
+_Static_assert(offsetof(struct counter_way, count) == WAY_COUNT && sizeof(struct counter_way) == WAY_BYTES &&
+                   ADDRESS_WAYS == 3,
+               "count.S fills them");
 
 /* A search does not wrap around: it runs on into the spare rows. */
 enum { FIRST_HASHED_ROWS = 128, SPARE_ROWS = 32, GROWTH = 4 };
