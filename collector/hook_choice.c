@@ -125,6 +125,9 @@ static void add_standard_allocators(GArray *hooks, struct binary *binary, bool h
     bool replaces_new = !exports(binary, "__cxa_get_globals") || exports(binary, "malloc");
     union hook_role manner = {.at_entry_only = is_sanitizer, .is_followed = heap && !is_sanitizer};
 
+    if (is_libc(binary) && !heap)
+        add_hook(hooks, binary_find_symbol(binary, "malloc", true),
+                 (union hook_role){.kind = HOOK_ALLOCATOR, .size_argument = 1, .is_libc_malloc = true});
     add_family(hooks, binary, malloc_family, manner);
     add_family(hooks, binary, boehm_family, (union hook_role){0});
     if (replaces_new)

@@ -27,8 +27,9 @@ union hook_role {
         uint32_t freed_argument : 4;
         uint32_t stores_result : 1;       /* through its first argument, returning 0 */
         uint32_t has_stack_arguments : 1; /* or may have */
-        uint32_t is_followed : 1;   /* under --heap, to its release; with no size_argument it only releases */
-        uint32_t is_mapping : 1;    /* mmap, munmap or mremap */
-        uint32_t at_entry_only : 1; /* it looks at its return address, so we may not call it */
+        uint32_t is_followed : 1; /* under --heap, to its release; with no size_argument it only releases */
+        uint32_t is_libc_malloc : 1; /* whose callers rely on the ABI alone */
+        uint32_t is_mapping : 1;     /* mmap, munmap or mremap */
+        uint32_t at_entry_only : 1;  /* it looks at its return address, so we may not call it */
     };
 };

@@ -7,6 +7,8 @@ struct allocator allocators[ALLOCATOR_SLOTS];
 
 static size_t first_slot_for(union hook_role role)
 {
+    if (role.is_libc_malloc)
+        return MALLOC_SLOTS;
     if (role.is_followed)
         return FOLLOWED_SLOTS;
     return role.at_entry_only ? AT_ENTRY_SLOTS : role.has_stack_arguments ? WIDE_SLOTS : PLAIN_SLOTS;
@@ -42,21 +44,17 @@ struct agent_thread *allocators_check_thread(const struct allocator_call *call)
 }
 
 void *allocators_walk(struct agent_thread *thread, const struct allocator_call *call, account_finder *find,
-                      const struct memo_miss *missed)
+                      struct memo_search search)
 {
     const struct allocator *allocator = &allocators[call->slot];
     struct unwind_state state = allocator_call_state(call);
-    struct memo_miss miss = *missed;
-    struct walk_log log = walk_memo_prepare(&thread->memo, allocator_return_slot(call), &miss);
+    struct walk_log log = walk_memo_prepare(&thread->memo, &search, allocators_search(call));
     /* With the allocator on top, the launcher can restore a caller that left by a tail call. */
     struct walk_frame top = {allocator->addr, allocator->addr, allocator->module->tag};
-
-    walk_log_add(&log, &call->slot);
-
     struct walk walk = walker_walk(thread, &top, &state, &log);
     void *account = find(thread, &walk, allocator->role);
     if (walk.count)
-        walk_memo_keep(thread->memo, &miss, &log, account);
+        walk_memo_keep(thread->memo, &search, &log, account);
     return account;
 }
 
@@ -87,4 +85,28 @@ void allocators_note(const struct allocator_call *call, uint64_t result)
     if (tally)
         tally_add(tally, words);
     allocators_leave(thread);
+}
+
+__attribute__((noinline)) static uint64_t note_slowly(const struct allocator_call *call, uint64_t result)
+{
+    allocators_note(call, result);
+    return result;
+}
+
+/* allocators_note for the commonest case alone, which then needs no stack frame. */
+uint64_t allocators_note_malloc(const struct allocator_call *call, uint64_t result)
+{
+    struct agent_thread *thread = machine_thread();
+    struct memo_search search = allocators_search(call);
+
+    if (!result || !thread_is_ready(thread))
+        return note_slowly(call, result);
+    thread->is_busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+
+    const struct memo *memo = walk_memo_find(thread->memo, &search);
+    if (memo && memo->result)
+        tally_add(memo->result, words_of(call->arguments[0]));
+    allocators_leave(thread);
+    return memo ? result : note_slowly(call, result);
 }

@@ -39,7 +39,8 @@ static inline bool allocator_asks_for_nothing(union hook_role role, const struct
 
 static inline uint64_t words_of(uint64_t bytes)
 {
-    return bytes / 8 + (bytes % 8 != 0);
+    /* No request that succeeds is large enough to overflow. */
+    return (bytes + 7) / 8;
 }
 
 static inline void tally_add(struct tally *tally, uint64_t words)
@@ -48,16 +49,20 @@ static inline void tally_add(struct tally *tally, uint64_t words)
     machine_add(&tally->amount, words);
 }
 
+static inline bool thread_is_ready(const struct agent_thread *thread)
+{
+    return __builtin_expect(
+        !thread->is_busy && thread->pointer == machine_thread_pointer() && *process.is_current, 1);
+}
+
 struct agent_thread *allocators_check_thread(const struct allocator_call *call);
 
 /* Marks the calling thread busy and returns it. NULL in a handler that interrupted a busy thread. */
 static inline struct agent_thread *allocators_enter(const struct allocator_call *call)
 {
-    struct agent_thread *thread = machine_thread();
+    struct agent_thread *thread =
+        thread_is_ready(machine_thread()) ? machine_thread() : allocators_check_thread(call);
 
-    if (__builtin_expect(
-            thread->is_busy || thread->pointer != machine_thread_pointer() || !*process.is_current, 0))
-        thread = allocators_check_thread(call);
     if (thread)
         thread->is_busy = true;
     atomic_signal_fence(memory_order_seq_cst);
@@ -74,17 +79,23 @@ static inline void allocators_leave(struct agent_thread *thread)
 typedef void *account_finder(struct agent_thread *thread, const struct walk *walk, union hook_role role);
 
 void *allocators_walk(struct agent_thread *thread, const struct allocator_call *call, account_finder *find,
-                      const struct memo_miss *miss);
+                      struct memo_search search);
+
+static inline struct memo_search allocators_search(const struct allocator_call *call)
+{
+    return walk_memo_start(allocator_return_slot(call), call->slot);
+}
 
 static inline void *allocators_account(struct agent_thread *thread, const struct allocator_call *call,
                                        account_finder *find)
 {
-    struct memo_miss miss;
-    const struct memo *memo = walk_memo_find(thread->memo, allocator_return_slot(call), &miss);
+    struct memo_search search = allocators_search(call);
+    const struct memo *memo = walk_memo_find(thread->memo, &search);
 
-    return memo ? memo->result : allocators_walk(thread, call, find, &miss);
+    return memo ? memo->result : allocators_walk(thread, call, find, search);
 }
 
 /* Called by the entry code: after an allocator has returned `result`, or in place of a followed one. */
 void allocators_note(const struct allocator_call *call, uint64_t result);
+uint64_t allocators_note_malloc(const struct allocator_call *call, uint64_t result);
 void heap_call(const struct allocator_call *call, uint64_t *result);

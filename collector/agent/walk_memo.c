@@ -3,13 +3,15 @@
 /* Room for a walk of about 30,000 frames; deeper ones are not remembered. */
 enum { LOG_BYTES = 1 << 20 };
 
+const uint64_t memo_last_word = 0;
+
 static struct memo *next_memo(struct walk_memo *memos)
 {
     return (struct memo *)(memos->bytes + memos->used_bytes);
 }
 
-struct walk_log walk_memo_prepare(struct walk_memo **holder, const uint64_t *return_slot,
-                                  struct memo_miss *miss)
+struct walk_log walk_memo_prepare(struct walk_memo **holder, struct memo_search *search,
+                                  struct memo_search start)
 {
     uint32_t generation = modules_generation;
 
@@ -25,26 +27,31 @@ struct walk_log walk_memo_prepare(struct walk_memo **holder, const uint64_t *ret
         atomic_signal_fence(memory_order_seq_cst);
         memos->used_bytes = 0;
         memos->generation = generation;
-        *miss = (struct memo_miss){return_slot, *return_slot, 0};
+        *search = start;
     }
     return (struct walk_log){.words = next_memo(memos)->words,
-                             .capacity = LOG_BYTES / sizeof(struct stack_word)};
+                             .capacity = LOG_BYTES / sizeof(struct stack_word) - 1};
 }
 
-void walk_memo_keep(struct walk_memo *memos, const struct memo_miss *miss, const struct walk_log *log,
+void walk_memo_keep(struct walk_memo *memos, const struct memo_search *search, const struct walk_log *log,
                     void *result)
 {
-    if (log->is_unusable || log->count < miss->first_word)
+    const struct memo *parent = search->parent;
+    size_t first = parent ? parent->first_word +
+                                (size_t)((const struct stack_word *)search->key.branch - parent->words) + 1
+                          : 0;
+
+    if (log->is_unusable || log->count < first)
         return;
 
-    const struct memo **bucket =
-        &memos->buckets[hash_pair((uint64_t)miss->branch, miss->value) % MEMO_BUCKETS];
+    const struct memo **bucket = &memos->buckets[memo_bucket(search->key)];
     struct memo *memo = next_memo(memos);
-    uint32_t count = (uint32_t)log->count - miss->first_word;
+    size_t count = log->count - first;
 
-    *memo = (struct memo){miss->branch, miss->value, *bucket, result, miss->first_word, count};
-    memmove(memo->words, log->words + miss->first_word, count * sizeof *memo->words);
-    memos->used_bytes += sizeof *memo + count * sizeof *memo->words;
+    *memo = (struct memo){search->key, *bucket, result, first};
+    memmove(memo->words, log->words + first, count * sizeof *memo->words);
+    memo->words[count] = (struct stack_word){&memo_last_word, memo_last_word + 1};
+    memos->used_bytes += sizeof *memo + (count + 1) * sizeof *memo->words;
     atomic_signal_fence(memory_order_seq_cst);
     *bucket = memo;
 }

@@ -9,15 +9,19 @@
 #include "collector/agent/modules.h"
 #include "collector/agent/walker.h"
 
-enum { MEMO_BUCKETS = 1 << 14, MEMO_BYTES = 6 << 20 };
+enum { MEMO_BUCKET_BITS = 14, MEMO_BUCKETS = 1 << MEMO_BUCKET_BITS, MEMO_BYTES = 6 << 20 };
 
-struct memo {
+struct memo_key {
     const void *branch; /* the stack_word that differed, or for a first memo the return address's slot */
     uint64_t value;     /* what was there */
+};
+
+struct memo {
+    struct memo_key key;
     const struct memo *next_in_bucket;
     void *result;
-    uint32_t first_word, word_count; /* the walk's words before the first are checked by earlier memos */
-    struct stack_word words[];
+    size_t first_word;         /* the walk's words before it are checked by earlier memos */
+    struct stack_word words[]; /* the last is never as expected, which saves the loop a test */
 };
 
 struct walk_memo {
@@ -27,42 +31,53 @@ struct walk_memo {
     char bytes[MEMO_BYTES];
 };
 
-/* Where a search ended, and so where the new memo belongs. */
-struct memo_miss {
-    const void *branch;
-    uint64_t value;
-    uint32_t first_word;
+extern const uint64_t memo_last_word;
+
+/* A search's place; where it fails, the new memo belongs. */
+struct memo_search {
+    struct memo_key key;
+    const struct memo *parent; /* whose word differed; NULL at the start */
 };
 
-static inline const struct memo *walk_memo_find(const struct walk_memo *memos, const uint64_t *return_slot,
-                                                struct memo_miss *miss)
+/* `variant` tells apart walks that start from the same place. */
+static inline struct memo_search walk_memo_start(const uint64_t *return_slot, uint64_t variant)
 {
-    *miss = (struct memo_miss){return_slot, *return_slot, 0};
+    return (struct memo_search){{return_slot, *return_slot ^ variant << 48}, NULL};
+}
+
+static inline size_t memo_bucket(struct memo_key key)
+{
+    return ((uint64_t)key.branch * 8191 + key.value) * UINT64_C(0x9e3779b97f4a7c15) >>
+           (64 - MEMO_BUCKET_BITS);
+}
+
+static inline const struct memo *walk_memo_find(const struct walk_memo *memos, struct memo_search *search)
+{
     if (!memos || memos->generation != atomic_load_explicit(&modules_generation, memory_order_relaxed))
         return NULL;
     for (;;) {
-        const struct memo *memo =
-            memos->buckets[hash_pair((uint64_t)miss->branch, miss->value) % MEMO_BUCKETS];
+        const struct memo *memo = memos->buckets[memo_bucket(search->key)];
 
-        while (memo && (memo->branch != miss->branch || memo->value != miss->value))
+        while (memo && (memo->key.branch != search->key.branch || memo->key.value != search->key.value))
             memo = memo->next_in_bucket;
         if (!memo)
             return NULL;
 
-        const struct stack_word *word = memo->words, *end = word + memo->word_count;
-        while (word < end && *word->addr == word->value)
+        const struct stack_word *word = memo->words;
+#pragma GCC unroll 4
+        while (*word->addr == word->value)
             word++;
-        if (word == end)
+        if (word->addr == &memo_last_word)
             return memo;
-        *miss = (struct memo_miss){word, *word->addr, memo->first_word + (uint32_t)(word - memo->words) + 1};
+        *search = (struct memo_search){{word, *word->addr}, memo};
     }
 }
 
-/* A log for the walk after a miss. It may forget everything to make room, which moves the miss. */
-struct walk_log walk_memo_prepare(struct walk_memo **memos, const uint64_t *return_slot,
-                                  struct memo_miss *miss);
+/* A log for the walk after a failed search. It may forget everything to make room, and go back to `start`. */
+struct walk_log walk_memo_prepare(struct walk_memo **memos, struct memo_search *search,
+                                  struct memo_search start);
 
-void walk_memo_keep(struct walk_memo *memos, const struct memo_miss *miss, const struct walk_log *log,
+void walk_memo_keep(struct walk_memo *memos, const struct memo_search *search, const struct walk_log *log,
                     void *result);
 
 void walk_memo_free(struct walk_memo *memos);

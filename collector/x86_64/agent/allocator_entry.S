@@ -89,6 +89,23 @@ allocator_callers:
     wrapper call_plain_allocator, 0
     wrapper call_wide_allocator, WIDE_WORDS
 
+/* The C library's malloc, which is called most, has one argument and callers that expect nothing kept. */
+    .type call_malloc, @function
+    .p2align 4
+call_malloc:
+    .cfi_startproc
+    .cfi_adjust_cfa_offset 16
+    save %rbp, %rbx
+    drop -56
+    mov %rdi, 8(%rsp)
+    call *8 + ORIGINAL(%rsp)
+    lea 8(%rsp), %rdi
+    mov %rax, %rsi
+    call allocators_note_malloc
+    drop (8+CALL_BYTES)
+    ret
+end_call call_malloc
+
 /* Here the agent makes the call, and puts the result, if there is one, in the place of the saved rax. */
 begin_call followed_allocator_caller
     save %rax, %rcx, %rdx, %rsi, %rdi, %r8, %r9, %r10, %r11
@@ -115,6 +132,7 @@ allocator_thunks:
     thunks WIDE_SLOTS, call_wide_allocator
     thunks AT_ENTRY_SLOTS, enter_allocator
     thunks FOLLOWED_SLOTS, followed_allocator_caller
+    thunks MALLOC_SLOTS, call_malloc
 end_call allocator_thunks
 
     .section .note.GNU-stack, "", @progbits
