@@ -52,6 +52,11 @@ def test_searching_scrolling_and_ordering():
         terminal.expect("by total", "\nmain\n")
 
 
+def test_a_long_name_keeps_its_end():
+    with Terminal("view", write_folded({"main;" + "outer::" * 20 + "box::get": 1}), columns=80) as terminal:
+        terminal.expect("...outer::outer::", "::box::get")
+
+
 def test_source_and_metrics():
     with Terminal("view", write_recorded()) as terminal:
         terminal.press("s")

@@ -63,7 +63,7 @@ static GArray *next_strands(const struct growth *growth, const struct node *node
 {
     GArray *next = g_array_new(false, false, sizeof(struct strand));
 
-    for (guint i = 0; growth->graphs[side] && i < node->strands[side]->len; i++)
+    for (guint i = 0; i < node->strands[side]->len; i++)
         growth->paths[side].follow(&growth->paths[side], g_array_index(node->strands[side], struct strand, i),
                                    next);
     return next;
@@ -75,7 +75,7 @@ static GPtrArray *find_children(const struct growth *growth, struct node *node)
     GPtrArray *children = g_ptr_array_new();
     g_autoptr(GHashTable) by_key = g_hash_table_new(NULL, NULL);
 
-    for (enum side side = 0; side < SIDES; side++) {
+    for (enum side side = 0; side < SIDES && growth->graphs[side]; side++) {
         g_autoptr(GArray) next = next_strands(growth, node, side);
 
         for (guint i = 0; i < next->len; i++) {

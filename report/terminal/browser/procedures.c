@@ -1,6 +1,10 @@
 /* A table of procedures, which the flat profile and an entry both are. */
 #include "report/terminal/browser/state.h"
 
+#include <string.h>
+
+#define ELISION "..."
+
 enum { RELATIVE_INDENT = 4 };
 
 struct row *procedures_row(const struct browser *browser, int position)
@@ -18,6 +22,28 @@ void procedures_set(struct browser *browser, GArray *rows, struct columns column
     }
 }
 
+/* The end of a C++ name says the most, so one that does not fit loses its outer scopes. */
+static const char *without_outer_scopes(const char *name, int room)
+{
+    const char *head_end = name + strcspn(name, "<( ");
+
+    for (const char *scope; screen_width(name) > room && (scope = strstr(name, "::")) && scope < head_end;)
+        name = scope + strlen("::");
+    return name;
+}
+
+static void draw_name(const struct browser *browser, uint32_t index, int row, int column, enum style style)
+{
+    const char *name = browser->graph->entries[index].short_name;
+    int room = screen_columns() - column - (int)strlen(ELISION);
+    const char *shown = browser->sideways ? name : without_outer_scopes(name, room);
+
+    column =
+        screen_printf(row, column - browser->sideways, style, "%s%s", shown == name ? "" : ELISION, shown);
+    screen_text(row, column + 1, style == STYLE_SELECTED ? style : STYLE_FAINT,
+                figure_mark(browser->graph, index).text);
+}
+
 static void draw_row(const struct browser *browser, int position, struct table_line line)
 {
     const struct callgraph *graph = browser->graph;
@@ -30,10 +56,7 @@ static void draw_row(const struct browser *browser, int position, struct table_l
     int indent = row->kind == ROW_FLAT || row->kind == ROW_OWN ? 0 : RELATIVE_INDENT;
 
     screen_line(line.row, style, "");
-    int column = screen_text(line.row, line.text_column + indent - browser->sideways, style,
-                             graph->entries[row->entry].short_name);
-    screen_text(line.row, column + 1, line.selected ? style : STYLE_FAINT,
-                figure_mark(graph, row->entry).text);
+    draw_name(browser, row->entry, line.row, line.text_column + indent, style);
     table_draw_cells(line, style, &cells);
 }
 
