@@ -48,8 +48,7 @@ def test_program_is_undisturbed_and_wholly_recorded(source):
 @pytest.mark.parametrize("source", SOURCES)
 def test_the_same_without_perf_events_and_following_the_heap(source):
     assert_behaves_the_same(build(source), compile_program("forbid.c"), "perf_event_open", "--", MPROF, "run", "--heap")
-    if source != "jumps_from_handlers.c":
-        assert_figures(source)
+    assert_figures(source)
 
 
 @pytest.mark.parametrize("source", SOURCES)

@@ -1,5 +1,6 @@
 #include "collector/agent/allocators.h"
 
+#include "collector/agent/live_sites.h"
 #include "collector/agent/stack_store.h"
 
 uint64_t allocator_originals[ALLOCATOR_SLOTS];
@@ -43,28 +44,38 @@ struct agent_thread *allocators_check_thread(const struct allocator_call *call)
                                                                                                   : thread;
 }
 
-void *allocators_walk(struct agent_thread *thread, const struct allocator_call *call, account_finder *find,
+static struct tally *find_tally(struct agent_thread *thread, const struct walk *walk)
+{
+    if (walk->enclosing != INSIDE_NO_ALLOCATOR)
+        return NULL;
+    return stack_store_tally(thread, stack_store_intern(thread, walk), TALLY_ALLOCATION, NULL);
+}
+
+/* What an arena or a collector gets from malloc or mmap is followed, though it counts as no allocation. */
+static struct live_site *find_site(struct agent_thread *thread, const struct walk *walk, union hook_role role)
+{
+    if (walk->enclosing == INSIDE_FOLLOWED_ALLOCATOR)
+        return NULL;
+
+    struct live_site *site = live_sites_find(thread, walk, role.is_mapping ? POOL_MAPPED : POOL_HEAP);
+    process.record->heap_changes_missed += !site;
+    return site;
+}
+
+void *allocators_walk(struct agent_thread *thread, const struct allocator_call *call, enum account_kind kind,
                       struct memo_search search)
 {
     const struct allocator *allocator = &allocators[call->slot];
     struct unwind_state state = allocator_call_state(call);
-    struct walk_log log = walk_memo_prepare(&thread->memo, &search, allocators_search(call));
+    struct walk_log log = walk_memo_prepare(&thread->memo, &search, allocators_search(call, kind));
     /* With the allocator on top, the launcher can restore a caller that left by a tail call. */
     struct walk_frame top = {allocator->addr, allocator->addr, allocator->module->tag};
     struct walk walk = walker_walk(thread, &top, &state, &log);
-    void *account = find(thread, &walk, allocator->role);
+    void *account =
+        kind == ACCOUNT_SITE ? (void *)find_site(thread, &walk, allocator->role) : find_tally(thread, &walk);
     if (walk.count)
         walk_memo_keep(thread->memo, &search, &log, account);
     return account;
-}
-
-/* An allocation that another allocator makes on its own caller's behalf counts only there. */
-static void *find_tally(struct agent_thread *thread, const struct walk *walk, union hook_role role)
-{
-    (void)role;
-    if (walk->enclosing != INSIDE_NO_ALLOCATOR)
-        return NULL;
-    return stack_store_tally(thread, stack_store_intern(thread, walk), TALLY_ALLOCATION, NULL);
 }
 
 void allocators_note(const struct allocator_call *call, uint64_t result)
@@ -81,7 +92,7 @@ void allocators_note(const struct allocator_call *call, uint64_t result)
         return;
     }
 
-    struct tally *tally = allocators_account(thread, call, find_tally);
+    struct tally *tally = allocators_account(thread, call, ACCOUNT_TALLY);
     if (tally)
         tally_add(tally, words);
     allocators_leave(thread);
@@ -97,7 +108,7 @@ __attribute__((noinline)) static uint64_t note_slowly(const struct allocator_cal
 uint64_t allocators_note_malloc(const struct allocator_call *call, uint64_t result)
 {
     struct agent_thread *thread = machine_thread();
-    struct memo_search search = allocators_search(call);
+    struct memo_search search = allocators_search(call, ACCOUNT_TALLY);
 
     if (!result || !thread_is_ready(thread))
         return note_slowly(call, result);

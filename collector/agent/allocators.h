@@ -75,24 +75,25 @@ static inline void allocators_leave(struct agent_thread *thread)
     thread->is_busy = false;
 }
 
-/* Decides what a stack is charged to. It is asked again only when the answer has been forgotten. */
-typedef void *account_finder(struct agent_thread *thread, const struct walk *walk, union hook_role role);
+/* A stack is charged to a tally or, while its blocks are followed, to a live site. */
+enum account_kind { ACCOUNT_TALLY, ACCOUNT_SITE };
 
-void *allocators_walk(struct agent_thread *thread, const struct allocator_call *call, account_finder *find,
+void *allocators_walk(struct agent_thread *thread, const struct allocator_call *call, enum account_kind kind,
                       struct memo_search search);
 
-static inline struct memo_search allocators_search(const struct allocator_call *call)
+static inline struct memo_search allocators_search(const struct allocator_call *call, enum account_kind kind)
 {
-    return walk_memo_start(allocator_return_slot(call), call->slot);
+    return walk_memo_start(allocator_return_slot(call), kind * ALLOCATOR_SLOTS + call->slot);
 }
 
+/* NULL for what another allocator allocates on its own caller's behalf. */
 static inline void *allocators_account(struct agent_thread *thread, const struct allocator_call *call,
-                                       account_finder *find)
+                                       enum account_kind kind)
 {
-    struct memo_search search = allocators_search(call);
+    struct memo_search search = allocators_search(call, kind);
     const struct memo *memo = walk_memo_find(thread->memo, &search);
 
-    return memo ? memo->result : allocators_walk(thread, call, find, search);
+    return memo ? memo->result : allocators_walk(thread, call, kind, search);
 }
 
 /* Called by the entry code: after an allocator has returned `result`, or in place of a followed one. */

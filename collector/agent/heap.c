@@ -74,27 +74,18 @@ static void leave(struct agent_thread *thread)
     allocators_leave(thread);
 }
 
-/* What an arena or a collector gets from malloc or mmap is followed, though it counts as no allocation. */
-static void *find_site(struct agent_thread *thread, const struct walk *walk, union hook_role role)
+static void gain_block(const struct allocator_call *call, union hook_role role, uint64_t result)
 {
-    if (walk->enclosing == INSIDE_FOLLOWED_ALLOCATOR)
-        return NULL;
-
-    struct live_site *site = live_sites_find(thread, walk, role.is_mapping ? POOL_MAPPED : POOL_HEAP);
-    process.record->heap_changes_missed += !site;
-    return site;
-}
-
-static void gain_block(const struct allocator_call *call, uint64_t addr, uint64_t words)
-{
+    uint64_t addr = role.stores_result ? *(uint64_t *)allocator_argument(call, 1) : result;
+    uint64_t words = words_of(allocator_bytes(role, call));
     struct agent_thread *thread = enter(call);
 
     if (!thread) {
-        tally_add(&machine_thread()->record->unplaced[TALLY_ALLOCATION], words);
+        allocators_note(call, result);
         return;
     }
 
-    struct live_site *site = allocators_account(thread, call, find_site);
+    struct live_site *site = allocators_account(thread, call, ACCOUNT_SITE);
     if (site && site->allocated)
         tally_add(site->allocated, words);
     if (site && !live_blocks_add(addr, (struct holding){site, words}))
@@ -116,8 +107,7 @@ static uint64_t call_for_block(const struct allocator_call *call, union hook_rol
     if (!role.size_argument)
         return result;
     if (allocator_succeeded(role, result)) {
-        gain_block(call, role.stores_result ? *(uint64_t *)allocator_argument(call, 1) : result,
-                   words_of(allocator_bytes(role, call)));
+        gain_block(call, role, result);
     } else if (old.site && !allocator_asks_for_nothing(role, call) && (thread = enter(call))) {
         live_blocks_add(old_addr, old);
         leave(thread);
@@ -145,7 +135,7 @@ static uint64_t call_for_region(const struct allocator_call *call, union hook_ro
         bool is_followed = role.freed_argument
                                ? live_regions_remove(call->arguments[0], call->arguments[1]) != NULL
                                : is_anonymous_mmap(call);
-        struct live_site *site = is_followed && bytes ? allocators_account(thread, call, find_site) : NULL;
+        struct live_site *site = is_followed && bytes ? allocators_account(thread, call, ACCOUNT_SITE) : NULL;
 
         if (!site)
             live_regions_remove(result, bytes);
