@@ -209,7 +209,7 @@ def test_a_slow_read_shows_progress_on_a_terminal():
 
 
 def cap_memory():
-    if "sanitized" not in os.fspath(MPROF):  # ASan reserves terabytes
+    if b"__asan_init" not in MPROF.read_bytes():  # ASan reserves terabytes
         resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
 
 
