@@ -1,0 +1,40 @@
+"""Usage: python3 -m bench [SECTION...]"""
+import contextlib
+import os
+import platform
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from bench import accuracy, speed
+from bench.measure import ROUNDS
+from harness import BUILD
+
+SECTIONS = {
+    "speed": speed.speed,
+    "tracers": speed.tracers,
+    "accuracy": accuracy.accuracy,
+}
+
+
+def print_machine() -> None:
+    processors = re.findall(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.M)
+    kernel = ".".join(platform.release().split(".")[:2])
+    print(f"{len(processors)} x {processors[0]}, Linux {kernel}, "
+          f"{platform.freedesktop_os_release()['PRETTY_NAME']}; rounds: {ROUNDS}.\n")
+
+
+def main(chosen: list[str]) -> None:
+    for name in chosen:
+        if name not in SECTIONS:
+            sys.exit(f"no section '{name}'; there are: {' '.join(SECTIONS)}")
+    print_machine()
+    for name in chosen or SECTIONS:
+        print(f"### {name}\n", flush=True)
+        with tempfile.TemporaryDirectory(dir=BUILD / "bench") as folder, contextlib.chdir(folder):
+            os.environ["XDG_CACHE_HOME"] = f"{folder}/cache"
+            SECTIONS[name]()
+
+
+main(sys.argv[1:])

@@ -1,0 +1,29 @@
+"""How each of the other profilers is run. Each gives None if its tool is absent."""
+import ctypes.util
+
+from bench.measure import Command, peer
+
+RATE_HZ = 1000  # mprof's default
+
+
+def perf(command: Command, stacks: str = "dwarf") -> Command | None:
+    return peer("perf", "record", "-q", "--no-buildid-cache", "-e", "cpu-clock", "-F", str(RATE_HZ),
+                f"--call-graph={stacks}", "-o", "perf.data", "--", *command)
+
+
+def gperftools(command: Command) -> Command | None:
+    library = ctypes.util.find_library("profiler")
+    settings = [f"LD_PRELOAD={library}", "CPUPROFILE=gperftools.out", f"CPUPROFILE_FREQUENCY={RATE_HZ}"]
+    return ["env", *settings, *command] if library else None
+
+
+def heaptrack(command: Command) -> Command | None:
+    return peer("heaptrack", "-o", "heaptrack", *command)
+
+
+def uftrace(command: Command) -> Command | None:
+    return peer("uftrace", "record", "-P", ".", "-d", "uftrace.data", *command)
+
+
+def callgrind(command: Command) -> Command | None:
+    return peer("valgrind", "--tool=callgrind", "--callgrind-out-file=callgrind.out", *command)
