@@ -9,7 +9,7 @@
 
 enum { COMMON_HELP, COMMON_VERSION };
 
-const struct option_spec common_options[] = {
+static const struct option_spec common_options[] = {
     [COMMON_HELP] = {'h', "help", NULL, "show this help"},
     [COMMON_VERSION] = {0, "version", NULL, "show the version"},
     {0},
@@ -144,6 +144,22 @@ int command_parse(const struct command *command, int argc, char **argv, void *co
         add_group(&parser, command->groups[i], settings[i]);
     add_group(&parser, &common_group, &parser);
     return take_options(&parser, argc, argv, error) ? optind : -1;
+}
+
+static void list_options(GPtrArray *list, const struct option_spec *options)
+{
+    for (; options->letter || options->name; options++)
+        g_ptr_array_add(list, (void *)options);
+}
+
+GPtrArray *command_options(const struct command *command)
+{
+    GPtrArray *list = g_ptr_array_new();
+
+    for (size_t i = 0; command->groups && command->groups[i]; i++)
+        list_options(list, command->groups[i]->options);
+    list_options(list, common_options);
+    return list;
 }
 
 int command_failure(const struct command *command, const GError *error)

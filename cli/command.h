@@ -12,9 +12,6 @@ struct option_spec {
     const char *help;  /* NULL keeps it out of --help */
 };
 
-/* --help and --version, which every command has. */
-extern const struct option_spec common_options[];
-
 /* Options that several commands share are a group of their own. */
 struct option_group {
     const struct option_spec *options; /* ends with a row of zeros */
@@ -38,6 +35,9 @@ struct command {
  */
 int command_parse(const struct command *command, int argc, char **argv, void *const *settings,
                   GError **error);
+
+/* Every `const struct option_spec *` that a command takes, with --help and --version last. */
+GPtrArray *command_options(const struct command *command);
 
 /* The exit status that goes with an error, for `return command_failure(&my_command, *error)`. */
 int command_failure(const struct command *command, const GError *error);

@@ -1,11 +1,13 @@
 #include "cli/dispatch.h"
 
+#include "cli/complete.h"
 #include "cli/help.h"
-#include "cli/output.h"
+#include "cli/message.h"
 #include "cli/progress.h"
 #include "cli/suggest.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #define DEFAULT_COMMAND "report"
@@ -66,6 +68,10 @@ static int run_command(const struct command *const *commands, int argc, char **a
         help_print_version();
         return EXIT_SUCCESS;
     }
+    if (g_str_equal(word, "complete")) {
+        complete_print(commands, find_command(commands, DEFAULT_COMMAND, NULL), argv + 2);
+        return EXIT_SUCCESS;
+    }
 
     bool named = word[0] != '-';
     const struct command *command = find_command(commands, named ? word : DEFAULT_COMMAND, error);
@@ -78,10 +84,11 @@ static int run_command(const struct command *const *commands, int argc, char **a
 }
 
 /* GLib ends the process when memory runs out. This makes that an error line rather than a core dump. */
-static void exit_on_fatal_error(const char *domain, GLogLevelFlags level, const char *message, void *unused)
+static void exit_on_fatal_error(const char *domain, GLogLevelFlags level, const char *text, void *unused)
 {
     (void)domain, (void)level, (void)unused;
-    fprintf(stderr, "mprof: %s\n", strstr(message, "failed to allocate") ? "out of memory" : message);
+    fprintf(stderr, "%s: %s\n", message_program(),
+            strstr(text, "failed to allocate") ? "out of memory" : text);
     _exit(STATUS_BAD_INPUT);
 }
 
@@ -90,6 +97,7 @@ int dispatch(const struct command *const *commands, int argc, char **argv)
     g_autoptr(GError) error = NULL;
 
     g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, exit_on_fatal_error, NULL);
+    message_start(commands);
     progress_enable();
 
     int status = run_command(commands, argc, argv, &error);
@@ -97,9 +105,7 @@ int dispatch(const struct command *const *commands, int argc, char **argv)
         g_set_error(&error, MPROF_ERROR, ERROR_INPUT, "cannot write standard output: %s", g_strerror(errno));
         status = STATUS_BAD_INPUT;
     }
-    if (error) {
-        g_autofree char *line = output_printable(error->message);
-        fprintf(stderr, "mprof: %s\n", line);
-    }
+    if (error)
+        message("%s", error->message);
     return status;
 }

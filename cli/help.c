@@ -1,5 +1,7 @@
 #include "cli/help.h"
 
+#include "cli/message.h"
+
 #include <stdio.h>
 
 #define PRODUCT "mprof, the call-graph profiler"
@@ -9,7 +11,8 @@ enum { PAGE_WIDTH = 80, COMMAND_COLUMN = 12, OPTION_COLUMN = 28 };
 /* Prints `label`, and `text` wrapped in a column beside it. */
 static void print_row(const char *label, int column, const char *text)
 {
-    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    g_autofree char *renamed = message_renamed(text);
+    g_auto(GStrv) words = g_strsplit(renamed, " ", -1);
     int at = printf("  %s ", label);
     bool crowded = at >= column;
 
@@ -39,29 +42,31 @@ static void print_option(const struct option_spec *option)
 
 void help_print_overview(const struct command *const *commands)
 {
-    puts(PRODUCT "\n\nusage: mprof COMMAND [options] [operands]\n\ncommands:");
+    g_autofree char *advice =
+        message_renamed("Start with 'mprof run PROGRAM', then 'mprof report --call-graph'.\n"
+                        "Options with no command are those of 'mprof report'.\n"
+                        "'mprof help COMMAND' lists a command's options; 'man mprof' has the rest.");
+
+    printf(PRODUCT "\n\nusage: %s COMMAND [options] [operands]\n\ncommands:\n", message_program());
     for (; *commands; commands++)
         print_row((*commands)->name, COMMAND_COLUMN, (*commands)->summary);
-    puts("\nStart with 'mprof run PROGRAM', then 'mprof report --call-graph'.\n"
-         "With options and no command, mprof is 'mprof report'.\n"
-         "'mprof help COMMAND' lists a command's options; 'man mprof' has the rest.");
+    printf("\n%s\n", advice);
 }
 
 void help_print_command(const struct command *command)
 {
+    g_autoptr(GPtrArray) options = command_options(command);
     const char *operands = command->operands ? command->operands : "";
 
-    printf("usage: mprof %s [options]%s%s\n\n%s\n\noptions:\n", command->name, *operands ? " " : "", operands,
-           command->summary);
-    for (const struct option_group *const *group = command->groups; group && *group; group++) {
-        for (const struct option_spec *option = (*group)->options; option->letter || option->name; option++) {
-            if (option->help)
-                print_option(option);
-        }
+    printf("usage: %s %s [options]%s%s\n\n%s\n\noptions:\n", message_program(), command->name,
+           *operands ? " " : "", operands, command->summary);
+    for (guint i = 0; i < options->len; i++) {
+        const struct option_spec *option = options->pdata[i];
+
+        if (option->help)
+            print_option(option);
     }
-    for (const struct option_spec *option = common_options; option->name; option++)
-        print_option(option);
-    printf("\n'man mprof-%s' has the rest.\n", command->name);
+    printf("\n'man %s-%s' has the rest.\n", message_program(), command->name);
 }
 
 void help_print_version(void)

@@ -1,5 +1,6 @@
 #include "collector/attach.h"
 
+#include "cli/message.h"
 #include "cli/output.h"
 #include "collector/outside/executable.h"
 #include "collector/outside/proc.h"
@@ -59,8 +60,7 @@ static void await_end(const struct run_settings *settings, const sigset_t *stop_
     int64_t end_ns = duration_ns > 0 ? now_ns() + duration_ns : INT64_MAX;
 
     if (!settings->quiet)
-        fprintf(stderr, "mprof: sampling process %d; Ctrl-C ends it, and leaves the process running\n",
-                settings->attach_pid);
+        message("sampling process %d; Ctrl-C ends it, and leaves the process running", settings->attach_pid);
     for (int64_t left_ns; (left_ns = end_ns - now_ns()) > 0 && !has_ended(settings->attach_pid);)
         if (sigtimedwait(stop_signals, NULL, &(struct timespec){0, MIN(left_ns, END_CHECK_NS)}) > 0)
             return;

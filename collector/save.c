@@ -1,5 +1,6 @@
 #include "collector/save.h"
 
+#include "cli/message.h"
 #include "cli/output.h"
 #include "collector/assemble.h"
 #include "collector/losses.h"
@@ -63,12 +64,9 @@ void save_recover(const char *path)
         bool is_wanted = is_meant_for(recording, path) && !recording->header->settings.trace_slots;
         bool still_runs = is_wanted && recording_is_in_use(recording);
         bool is_recovered = is_wanted && recover(recording, path, still_runs, &error);
-        if (is_wanted) {
-            g_autofree char *text = output_printable(is_recovered ? path : error->message);
-
-            fprintf(stderr, "mprof: %s an interrupted run: %s\n",
-                    is_recovered ? "recovered" : "could not recover", text);
-        }
+        if (is_wanted)
+            message("%s an interrupted run: %s", is_recovered ? "recovered" : "could not recover",
+                    is_recovered ? path : error->message);
         recording_close(recording, is_recovered && !still_runs);
     }
 }

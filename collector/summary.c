@@ -1,5 +1,6 @@
 #include "collector/summary.h"
 
+#include "cli/message.h"
 #include "cli/output.h"
 #include "profiler/formats/load.h"
 #include "profiler/metric.h"
@@ -16,18 +17,11 @@ char *shell_word(const char *word)
     return *word && strspn(word, plain) == strlen(word) ? g_strdup(word) : g_shell_quote(word);
 }
 
-static void print_warning(const char *text)
-{
-    g_autofree char *printable = output_printable(text);
-
-    fprintf(stderr, "mprof: warning: %s\n", printable);
-}
-
 void summary_print_troubles(const struct profile *profile)
 {
     for (guint i = 0; i < profile->warnings->len; i++)
         if (!*profile_warning(profile, i)->topic)
-            print_warning(profile_warning(profile, i)->text);
+            message("warning: %s", profile_warning(profile, i)->text);
 }
 
 static void print_warnings(const struct profile *profile)
@@ -41,10 +35,10 @@ static void print_warnings(const struct profile *profile)
             !*warning->topic || g_str_equal(warning->topic, WARNING_CALLS) || warning->topic == metric;
 
         if (applies && ++count <= WARNINGS_SHOWN)
-            print_warning(warning->text);
+            message("warning: %s", warning->text);
     }
     if (count > WARNINGS_SHOWN)
-        fprintf(stderr, "mprof: the report has %u more warnings\n", count - WARNINGS_SHOWN);
+        message("the report has %u more warnings", count - WARNINGS_SHOWN);
 }
 
 static double total_of(const struct profile *profile, metric_id metric, double *self_by_procedure)
@@ -67,7 +61,7 @@ static void print_totals(const struct profile *profile)
 {
     uint64_t calls = 0;
 
-    fputs("mprof:", stderr);
+    fprintf(stderr, "%s:", message_program());
     for (metric_id id = 0; id < profile->metrics->len; id++) {
         const struct metric *metric = profile_metric(profile, id);
         g_autofree char *name = output_printable(metric_is_time(metric) ? metric->unit : metric->name);
@@ -111,6 +105,5 @@ void summary_print(const struct profile *profile, const char *path)
     print_totals(profile);
     print_heaviest(profile);
     print_warnings(profile);
-    fprintf(stderr, "mprof: next: mprof report --call-graph%s%s\n", is_default ? "" : " ",
-            is_default ? "" : printable);
+    message("next: mprof report --call-graph%s%s", is_default ? "" : " ", is_default ? "" : printable);
 }

@@ -1,5 +1,6 @@
 #include "report/export.h"
 
+#include "cli/message.h"
 #include "profiler/formats/callgrind.h"
 #include "profiler/formats/folded.h"
 #include "profiler/formats/pprof.h"
@@ -15,7 +16,7 @@ bool report_write_folded(const struct report *report, FILE *out, GError **error)
 {
     (void)error;
     if (profile_metric(report->profile, report->metric)->attribution != ATTRIBUTION_MEASURED)
-        fputs("mprof: this profile has no stacks, so each line is one procedure and its self cost\n", stderr);
+        message("this profile has no stacks, so each line is one procedure and its self cost");
     folded_write(report->profile, report->metric, out);
     return true;
 }

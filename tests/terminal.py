@@ -11,13 +11,14 @@ PATIENCE_SECONDS = 20
 
 
 class Terminal:
-    """Runs mprof with the arguments. Afterwards the shell prints `status N` and whether the modes came back."""
+    """Runs the program with the arguments. Afterwards the shell prints `status N` and whether the modes came back."""
 
-    def __init__(self, *arguments: Word, columns: int = 100, rows: int = 24, redirect: str = "") -> None:
+    def __init__(self, *arguments: Word, columns: int = 100, rows: int = 24, redirect: str = "",
+                 program: Word = MPROF) -> None:
         self.folder = tempfile.TemporaryDirectory()  # a test's own folder can be too long a path for a socket
         self.command = [need("tmux"), "-u", "-f", "/dev/null", "-S", f"{self.folder.name}/socket"]
-        mprof = shlex.join(["sh", "-c", 'echo $$ >pid; exec "$@"', "sh", str(MPROF), *map(str, arguments)])
-        script = (f'trap : INT QUIT; ulimit -c 0; before=$(stty -g); {mprof} {redirect}; echo "status $?"; '
+        line = shlex.join(["sh", "-c", 'echo $$ >pid; exec "$@"', "sh", str(program), *map(str, arguments)])
+        script = (f'trap : INT QUIT; ulimit -c 0; before=$(stty -g); {line} {redirect}; echo "status $?"; '
                   '[ "$(stty -g)" = "$before" ] && echo modes restored; read -r line')
         self.tmux("new-session", "-d", "-x", str(columns), "-y", str(rows), "-c", os.getcwd(), "sh", "-c", script)
 

@@ -1,6 +1,7 @@
 /* mprof trace: record a program's events in order. */
 #include "collector/trace/command.h"
 
+#include "cli/message.h"
 #include "cli/output.h"
 #include "cli/trace_filter_options.h"
 #include "collector/save.h"
@@ -53,20 +54,17 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TraceSettings, trace_settings_clear)
 
 static void print_notes(const struct trace *trace)
 {
-    for (guint i = 0; i < trace->notes->len; i++) {
-        g_autofree char *text = output_printable(trace->notes->pdata[i]);
-
-        fprintf(stderr, "mprof: %s\n", text);
-    }
+    for (guint i = 0; i < trace->notes->len; i++)
+        message("%s", (char *)trace->notes->pdata[i]);
 }
 
 static void print_summary(const struct trace *trace, const char *path, uint64_t event_count)
 {
-    g_autofree char *word = shell_word(path), *printable = output_printable(word);
+    g_autofree char *word = shell_word(path);
     uint32_t threads = trace->threads->len - 1;
 
-    fprintf(stderr, "mprof: %" PRIu64 " events of %u thread%s; next: mprof replay %s, or mprof view %s\n",
-            event_count, threads, threads == 1 ? "" : "s", printable, printable);
+    message("%" PRIu64 " events of %u thread%s; next: mprof replay %s, or mprof view %s", event_count,
+            threads, threads == 1 ? "" : "s", word, word);
 }
 
 static int trace_program(const struct run_settings *launch, const struct trace_settings *settings,

@@ -1,6 +1,7 @@
 /* `mprof replay`: prints traces, interleaved by time. */
 #include "report/trace/replay.h"
 
+#include "cli/message.h"
 #include "cli/output.h"
 #include "cli/trace_filter_options.h"
 #include "report/trace/track.h"
@@ -170,10 +171,7 @@ static void write_tracks(GPtrArray *tracks, const struct replay_format *format, 
 
 static void warn(const struct trace_file *file, const char *text)
 {
-    g_autofree char *line = g_strdup_printf("mprof: %s: %s", file->name, text);
-    g_autofree char *printable = output_printable(line);
-
-    fprintf(stderr, "%s\n", printable);
+    message("%s: %s", file->name, text);
 }
 
 static void print_caveats(const struct track *track)
