@@ -76,23 +76,25 @@ static bool may_have_left(const struct machine_frame *frame)
     return frame->marks.may_return_unseen || frame->jump_word;
 }
 
-/* Nothing returns into a frame that failed, so all that it had called failed with it. */
+/* Frames go together: if one cannot have left unseen, the jump or exception that ended it ended them all. */
 void frames_unwind(struct traced_thread *thread, uint32_t kept)
 {
     struct machine_stack *stack = thread->running;
-    uint32_t first_failed = kept;
+    bool have_failed = false;
 
-    while (first_failed < stack->count && may_have_left(&stack->frames[first_failed]))
-        first_failed++;
-    while (stack->count > first_failed) {
+    for (uint32_t i = kept; i < stack->count && !have_failed; i++)
+        have_failed = !may_have_left(&stack->frames[i]);
+    while (stack->count > kept) {
         const struct machine_frame *frame = frames_top(stack);
 
-        close_top(thread, PORT_FAIL,
-                  sites_name_port(thread->history->sites, PORT_FAIL, frame->procedure, frame->callee_site), 0,
-                  NULL);
+        if (have_failed)
+            close_top(
+                thread, PORT_FAIL,
+                sites_name_port(thread->history->sites, PORT_FAIL, frame->procedure, frame->callee_site), 0,
+                NULL);
+        else
+            frames_exit_unseen(thread, EVENT_INFERRED);
     }
-    while (stack->count > kept)
-        frames_exit_unseen(thread, EVENT_INFERRED);
 }
 
 void frames_resume(struct traced_thread *thread)

@@ -129,12 +129,12 @@ void lives_note_fork(struct lives *lives, const struct traced_thread *thread, st
         fork_free(g_queue_pop_tail(&lives->forks));
 }
 
-/* Any of the open frames may have returned among the lost events. */
+/* Each lost event may have been the exit of an open frame. */
 void lives_note_loss(struct traced_thread *thread, uint64_t count)
 {
     struct machine_stack *stack = thread->running;
 
-    for (uint32_t i = 0; i < stack->count; i++)
+    for (uint32_t i = stack->count - MIN(count, stack->count); i < stack->count; i++)
         stack->frames[i].marks.may_return_unseen = true;
     thread_emit(thread, &(struct trace_event){.port = PORT_LOST,
                                               .lost = count,

@@ -20,11 +20,21 @@ static void draw_source_line(const struct player *player, const struct source_fi
                              uint32_t line, uint32_t current, bool has_breakpoint)
 {
     g_autofree char *text = source_file_line(source, line);
-    bool is_cursor = player->scroll && line == current + player->scroll;
+    bool is_cursor = current && player->scroll && line == current + player->scroll;
     g_autofree char *whole =
         g_strdup_printf("%c%c%5u  %s", has_breakpoint ? '*' : ' ', line == current ? '>' : ' ', line, text);
 
     screen_line(row, line == current ? STYLE_SELECTED : is_cursor ? STYLE_BOLD : STYLE_PLAIN, whole);
+}
+
+/* The C library's start-up code has no source, and comes first. In its place stands the first that has. */
+static const struct trace_procedure *first_with_source(const struct trace *trace)
+{
+    procedure_id id = 0;
+
+    while (id + 1 < trace->procedures->len && !trace_procedure(trace, id)->first_line)
+        id++;
+    return trace_procedure(trace, id);
 }
 
 static void draw_source(struct player *player, struct source_files *sources, const struct profile *checksums,
@@ -32,26 +42,34 @@ static void draw_source(struct player *player, struct source_files *sources, con
 {
     const char *path = "";
     uint32_t current = 0;
+    int row = 1;
 
     if (player->stack->len)
         player_frame_place(player, player->selected, &path, &current);
+    int middle = (int)MIN(current, INT_MAX / 2);
+    if (!current) {
+        const struct trace_procedure *other = first_with_source(player->file->trace);
+
+        path = other->file;
+        middle = (int)MIN(other->first_line, INT_MAX / 2);
+        screen_line(row++, STYLE_NOTE,
+                    middle ? "This procedure has no source lines."
+                           : "No source lines are known; compile with -g.");
+    }
     g_autofree char *title = g_strdup_printf(" %s  %s", player->file->name, path);
     screen_line(0, STYLE_BAR, title);
-    if (!current) {
-        screen_text(2, 2, STYLE_FAINT,
-                    player->stack->len ? "No source lines are known here; compile with -g." : "");
+    if (!middle)
         return;
-    }
 
     const struct source_file *source = source_files_get(sources, checksums, path);
-    int row = 1, count = (int)MIN(source->line_count, INT_MAX / 2);
+    int count = (int)MIN(source->line_count, INT_MAX / 2);
     if (source->warning)
         screen_line(row++, STYLE_NOTE, source->warning);
-    if (current > source->line_count)
+    if (middle > count)
         return;
-    player->scroll = CLAMP(player->scroll, 1 - (int)current, count - (int)current);
+    player->scroll = CLAMP(player->scroll, 1 - middle, count - middle);
     int rows = height - row + 1;
-    int first = MAX(1, MIN((int)current + player->scroll - rows / 2, count - rows + 1));
+    int first = MAX(1, MIN(middle + player->scroll - rows / 2, count - rows + 1));
     for (int line = first; line <= count && row <= height; line++)
         draw_source_line(player, source, row++, line, current, player_stops_at(player, path, line));
 }
