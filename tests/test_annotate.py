@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import compile_program, error_of, mprof, run
+from harness import Report, compile_program, error_of, mprof, run
 from places import line_of, profile_places, table
 
 CALLGRIND = """events: Ir
@@ -152,3 +152,16 @@ def test_calls_without_a_line_are_kept():
     run(compile_program("places.c", "-pg", "-O0"))
     rows = table("main", "places", "gmon.out")
     assert "int main" in rows[0][1] and (["1"], "-> looper") in rows
+
+
+def test_instructions_of_an_ifunc_are_those_that_ran():
+    Path("i.c").write_text("""#include <stdlib.h>
+        void *volatile p;
+        static void fast(void) { p = malloc(8); }
+        static void *pick(void) { return fast; }
+        void chosen(void) __attribute__((ifunc("pick")));
+        int main(void) { chosen(); }""")
+    mprof("run", "-q", compile_program(Path("i.c").resolve()))
+    [index] = [row["index"] for row in Report("-m").json["procedures"] if row["self"] == 1]
+    instruction, _ = row_and_next(table("-m", "--asm", f"[{index}]"), "<malloc@plt>")
+    assert instruction[0][1] == "1"

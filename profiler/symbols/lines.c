@@ -5,10 +5,15 @@
 #include "profiler/symbols/unit_reader.h"
 #include "profiler/symbols/unit_tables.h"
 
-/* The unit_range table, and the tables of the units read so far. */
-#define CACHED_TYPE "(" UNIT_RANGES_TYPE "a{t" UNIT_TABLES_TYPE "})"
+/* The unit_range table, the tables of the units read so far, and how many runs have read some. */
+#define CACHED_TYPE "(" UNIT_RANGES_TYPE "a{t" UNIT_TABLES_TYPE "}u)"
 
-enum { WORTH_CACHING_US = 2000, MIN_READ_WHOLE_BYTES = 1 << 20, MAX_READ_WHOLE_BYTES = 16 << 20 };
+enum {
+    WORTH_CACHING_US = 2000,
+    READINGS_BEFORE_WHOLE = 4,
+    MIN_READ_WHOLE_BYTES = 1 << 20,
+    MAX_READ_WHOLE_BYTES = 16 << 20
+};
 
 struct table {
     const void *rows;
@@ -22,7 +27,7 @@ struct unit {
 
 struct lines {
     char *cache_key;
-    bool was_cached;
+    uint32_t earlier_readings;
     struct unit_reader *reader; /* NULL until the cache falls short */
     GArray *unit_ranges;
     GHashTable *units; /* by offset */
@@ -74,6 +79,7 @@ static bool load_cached(struct lines *lines)
         g_variant_get_child(units, i, "{t@*}", &offset, &tables);
         add_unit(lines, offset, tables);
     }
+    g_variant_get_child(cached, 2, "u", &lines->earlier_readings);
     return true;
 }
 
@@ -90,6 +96,7 @@ static void store_cached(const struct lines *lines)
         g_variant_new_fixed_array(G_VARIANT_TYPE("(ttt)"), lines->unit_ranges->data, lines->unit_ranges->len,
                                   sizeof(struct unit_range)),
         g_variant_builder_end(&units),
+        g_variant_new_uint32(lines->earlier_readings + 1),
     };
     g_autoptr(GVariant) cached = g_variant_ref_sink(g_variant_new_tuple(parts, G_N_ELEMENTS(parts)));
     cache_store("lines", lines->cache_key, g_variant_get_data(cached), g_variant_get_size(cached));
@@ -115,8 +122,7 @@ static struct lines *lines_of(struct binary *binary)
         .paths = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .places = g_array_new(false, false, sizeof(struct source_place)),
     };
-    lines->was_cached = load_cached(lines);
-    if (!lines->was_cached)
+    if (!load_cached(lines))
         read_ranges(binary, lines);
     return lines;
 }
@@ -147,14 +153,15 @@ static const struct unit *unit_at(struct binary *binary, uint64_t elf_addr)
 }
 
 /*
- * Each run samples a few new units of the C library, and would inflate all its DWARF again for them. So the
- * second time that happens, the cache gets every unit.
+ * Each run samples a few new units of the C library, and would inflate all its DWARF again for them. Once
+ * that has cost about as much as reading every unit, the cache gets them all.
  */
 static void update_cache(struct binary *binary)
 {
     struct lines *lines = binary->lines;
     uint64_t inflated_bytes = lines->reader->inflated_bytes;
-    if (lines->was_cached && inflated_bytes >= MIN_READ_WHOLE_BYTES && inflated_bytes <= MAX_READ_WHOLE_BYTES)
+    if (lines->earlier_readings >= READINGS_BEFORE_WHOLE && inflated_bytes >= MIN_READ_WHOLE_BYTES &&
+        inflated_bytes <= MAX_READ_WHOLE_BYTES)
         for (guint i = 0; i < lines->unit_ranges->len; i++)
             unit_of(binary, &g_array_index(lines->unit_ranges, struct unit_range, i));
     if (lines->reader->elapsed_us >= WORTH_CACHING_US && !lines->reader->problem)

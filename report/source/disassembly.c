@@ -141,12 +141,15 @@ static bool decode(struct disassembly *code, const struct callgraph *graph, GErr
     if (!gelf_getehdr(binary_elf(code->binary), &header) || !instruction_set_known(header.e_machine))
         return failed(error, "%s is for a processor whose instructions mprof cannot decode", path);
 
-    const struct code_range *range =
-        binary_range_at(code->binary, find_some_address(graph->profile, code->procedure));
     bool is_trusted = *profile_module(graph->profile, procedure->module)->build_id;
     uint64_t named_addr = is_trusted ? 0 : binary_find_symbol(code->binary, procedure->symbol, false);
-    uint64_t expected_addr = procedure->elf_addr ? procedure->elf_addr : named_addr;
-    if (!range || (expected_addr && range->owner_addr != expected_addr)) {
+    uint64_t entry_addr = procedure->elf_addr ? procedure->elf_addr : named_addr;
+    const struct code_range *entry = binary_range_at(code->binary, entry_addr);
+    const struct code_range *range =
+        binary_range_at(code->binary, find_some_address(graph->profile, code->procedure));
+    /* The samples of an ifunc, such as memcpy, are in the implementation that it picked. */
+    bool is_elsewhere = !entry_addr || (entry && entry->is_ifunc);
+    if (!range || (!is_elsewhere && range->owner_addr != entry_addr)) {
         g_autofree char *label = procedure_label(graph, code->procedure);
         return failed(error, "%s does not have %s at the addresses that the profile gives; profile it again",
                       path, label);
