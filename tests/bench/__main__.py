@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import accuracy, speed
+from bench import accuracy, hooks, memory, speed, start
 from bench.measure import ROUNDS
 from harness import BUILD
 
@@ -15,6 +15,11 @@ SECTIONS = {
     "speed": speed.speed,
     "tracers": speed.tracers,
     "accuracy": accuracy.accuracy,
+    "exactness": hooks.exactness,
+    "threads": hooks.threads,
+    "start": start.start,
+    "footprint": memory.footprint,
+    "heap": memory.heap,
 }
 
 
