@@ -7,7 +7,7 @@ TYPED_PYTHON_FILES = $(filter-out tests/test_%,$(PYTHON_FILES))
 lint: lint-format lint-tidy lint-python lint-shell lint-man
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 
 lint-format:
 	@clang-format --dry-run -Werror $(C_FILES)
@@ -21,8 +21,8 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED_HEADERS)
 	@touch $@
 
 lint-python:
-	$(PYTHON) -m flake8 $(PYTHON_FILES)
-	$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy $(TYPED_PYTHON_FILES)
+	@$(PYTHON) -m flake8 $(PYTHON_FILES)
+	@$(PYTHON) -m mypy --cache-dir $(BUILD)/mypy $(TYPED_PYTHON_FILES)
 
 lint-shell:
 	shellcheck .ci/run $(call tracked,'*.sh' '*.bash')

@@ -81,7 +81,8 @@ static GArray *sort_samples(const struct profile *profile, metric_id metric, dou
 
     for (uint32_t i = 0; i < profile->samples->len; i++) {
         const struct sample *sample = profile_sample(profile, i);
-        struct ranked_sample ranked = {profile_context(profile, sample->context)->rank, sample->stack, sample->value};
+        struct ranked_sample ranked = {profile_context(profile, sample->context)->rank, sample->stack,
+                                       sample->value};
 
         if (sample->metric == metric && ranked.rank >= 0)
             g_array_append_val(samples, ranked);
@@ -109,7 +110,8 @@ struct ranks *ranks_compare(const struct profile *profile, metric_id metric)
 
         add(&whole, sample, number);
         add(&self[profile_top_procedure(profile, sample->stack)], sample, number);
-        for (stack_id stack = sample->stack; stack != EMPTY_STACK; stack = profile_stack(profile, stack)->parent)
+        for (stack_id stack = sample->stack; stack != EMPTY_STACK;
+             stack = profile_stack(profile, stack)->parent)
             add(&total[profile_top_procedure(profile, stack)], sample, number);
     }
 

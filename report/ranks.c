@@ -70,7 +70,8 @@ static void format_row(const struct units *units, const struct row *row, struct 
     format_spread(units, row->total, cells + SPREAD_COLUMNS);
 }
 
-static void write_header(const struct report *report, const struct ranks *ranks, const struct units *units, FILE *out)
+static void write_header(const struct report *report, const struct ranks *ranks, const struct units *units,
+                         FILE *out)
 {
     g_autofree char *what = output_printable(profile_metric(report->profile, report->metric)->name);
     g_autoptr(GPtrArray) lines = trust_lines(report->graph);
@@ -78,7 +79,8 @@ static void write_header(const struct report *report, const struct ranks *ranks,
 
     format_spread(units, ranks->whole, whole);
     if (ranks->unranked != 0)
-        trust_add_line(lines, "warning", UNRANKED_WARNING, figure_share(ranks->unranked, report->graph->total).text);
+        trust_add_line(lines, "warning", UNRANKED_WARNING,
+                       figure_share(ranks->unranked, report->graph->total).text);
     trust_add_line(lines, "ranks", "%u, with min %s, mean %s and max %s %s", ranks->count, whole[0].text,
                    whole[1].text, whole[2].text, units->amount);
     if (ranks->whole.slowest_rank != NO_RANK)
@@ -89,12 +91,13 @@ static void write_header(const struct report *report, const struct ranks *ranks,
         fprintf(out, "%s\n", (char *)lines->pdata[i]);
     fputs("\nprofile by rank:\n\n", out);
     if (!report->layout.brief) {
-        fprintf(out,
-                "self            the cost of the procedure's own code, in %s. The rows are sorted by its max.\n"
-                "total           the same with its descendents.\n"
-                "min, mean, max  over all ranks. One that never ran the procedure counts as 0.\n"
-                "slowest         the rank that has the max.\n\n",
-                units->amount);
+        fprintf(
+            out,
+            "self            the cost of the procedure's own code, in %s. The rows are sorted by its max.\n"
+            "total           the same with its descendents.\n"
+            "min, mean, max  over all ranks. One that never ran the procedure counts as 0.\n"
+            "slowest         the rank that has the max.\n\n",
+            units->amount);
     }
 }
 
@@ -151,8 +154,8 @@ bool report_write_ranks_text(const struct report *report, FILE *out, GError **er
 
 static json_t *json_of_spread(struct spread spread)
 {
-    return json_pack("{so so so so}", "min", json_of_amount(spread.min), "mean", json_of_amount(spread.mean), "max",
-                     json_of_amount(spread.max), "slowest_rank", json_of_count(spread.slowest_rank));
+    return json_pack("{so so so so}", "min", json_of_amount(spread.min), "mean", json_of_amount(spread.mean),
+                     "max", json_of_amount(spread.max), "slowest_rank", json_of_count(spread.slowest_rank));
 }
 
 static json_t *json_head(const struct report *report, const struct ranks *ranks)
@@ -161,7 +164,8 @@ static json_t *json_head(const struct report *report, const struct ranks *ranks)
     g_autoptr(GPtrArray) warnings = trust_warnings(report->graph);
 
     if (ranks->unranked != 0)
-        g_ptr_array_add(warnings, g_strdup_printf(UNRANKED_WARNING, figure_share(ranks->unranked, report->graph->total).text));
+        g_ptr_array_add(warnings, g_strdup_printf(UNRANKED_WARNING,
+                                                  figure_share(ranks->unranked, report->graph->total).text));
     return json_pack("{si so so so so sI so}", "format_version", REPORT_JSON_VERSION, "profile",
                      json_of_text(metric->name), "unit", json_of_text(metric->unit), "total",
                      json_of_amount(report->graph->total), "warnings", json_of_texts(warnings), "ranks",
@@ -170,9 +174,10 @@ static json_t *json_head(const struct report *report, const struct ranks *ranks)
 
 static json_t *json_of_row(const struct row *row)
 {
-    return json_pack("{sI so so so so so}", "index", (json_int_t)row->index, "name", json_of_text(row->entry->name),
-                     "self", json_of_amount(row->entry->self), "descendants", json_of_amount(row->entry->descendants),
-                     "self_by_rank", json_of_spread(row->self), "total_by_rank", json_of_spread(row->total));
+    return json_pack("{sI so so so so so}", "index", (json_int_t)row->index, "name",
+                     json_of_text(row->entry->name), "self", json_of_amount(row->entry->self), "descendants",
+                     json_of_amount(row->entry->descendants), "self_by_rank", json_of_spread(row->self),
+                     "total_by_rank", json_of_spread(row->total));
 }
 
 bool report_write_ranks_json(const struct report *report, FILE *out, GError **error)

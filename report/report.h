@@ -3,8 +3,8 @@
 
 #include "cli/command.h"
 #include "profiler/callgraph.h"
-#include "report/source/files.h"
 #include "profiler/snapshots.h"
+#include "report/source/files.h"
 
 #include <stdio.h>
 

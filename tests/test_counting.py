@@ -35,8 +35,7 @@ def assert_facts(report, source):
 @pytest.mark.parametrize("command", [
     "gcc -O0", "gcc -O2", "gcc -Os", "gcc -O3 -flto", "gcc -O2 -fno-pie -no-pie",
     "gcc -O2 -fno-plt -fcf-protection=full -Wl,-z,now", "gcc -Os -fno-asynchronous-unwind-tables",
-    "gcc -O2 -Wl,-z,pack-relative-relocs,-z,noseparate-code", 
-    "clang -O2", "clang -Oz -fno-pie -no-pie"])
+    "gcc -O2 -Wl,-z,pack-relative-relocs,-z,noseparate-code", "clang -O2", "clang -Oz -fno-pie -no-pie"])
 def test_compiled_calls(command):
     compiler, *flags = command.split()
     report = count_calls(compile_program("call_shapes.c", "-fno-builtin", "-D__NO_INLINE__", *flags, compiler=compiler))
@@ -46,7 +45,8 @@ def test_compiled_calls(command):
 
 
 def test_text_relocations_leave_gaps_but_no_wrong_count():
-    report = count_calls(compile_program("call_shapes.c", "-fno-builtin", "-fno-pie", "-mcmodel=large", "-Wl,-z,notext"))
+    program = compile_program("call_shapes.c", "-fno-builtin", "-fno-pie", "-mcmodel=large", "-Wl,-z,notext")
+    report = count_calls(program)
     arcs = counted_arcs(report)
     for caller, callee, count in facts_of("call_shapes.c"):
         assert arcs[caller, callee] == count or (arcs[caller, callee] == 0 and report[callee]["calls"] is None)
@@ -56,7 +56,8 @@ def test_text_relocations_leave_gaps_but_no_wrong_count():
 def test_stripped_program_has_the_same_counts():
     program = compile_program("call_shapes.c")
     named = count_calls(program)
-    addresses = {line.split()[2]: int(line.split()[0], 16) for line in run("nm", "--defined-only", program).stdout.splitlines()}
+    symbols = map(str.split, run("nm", "--defined-only", program).stdout.splitlines())
+    addresses = {name: int(address, 16) for address, _, name in symbols}
     run("strip", program)
     stripped = count_calls(program)
     for name in ("main", "first", "second", "third", "compare", "loops_at_once"):

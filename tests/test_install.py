@@ -73,6 +73,7 @@ def test_debian_package(monkeypatch):
     monkeypatch.setenv("DEBEMAIL", "tests@example.org")
     make("deb")
     [package] = Path("checkout/build").glob("mprof_*.deb")
-    assert all(name in run("dpkg-deb", "--field", package, "Depends").stdout for name in ("libc6", "libdwarf", "libelf"))
+    depends = run("dpkg-deb", "--field", package, "Depends").stdout
+    assert all(name in depends for name in ("libc6", "libdwarf", "libelf"))
     run("dpkg-deb", "--extract", package, "root")
     assert_main_job("root/usr/bin/mprof")

@@ -6,8 +6,8 @@ struct merge {
     struct matcher *matcher;
     struct provenance *provenance;
     bool started;
-    bool *has_cost;       /* by metric */
-    uint32_t cycle_count; /* printed cycle numbers so far; each input's are its own */
+    bool *has_cost;        /* by metric */
+    uint32_t cycle_count;  /* printed cycle numbers so far; each input's are its own */
     GHashTable *snapshots; /* from a label and its ordinal among those alike, to the sum's snapshot */
 };
 
@@ -43,8 +43,9 @@ static bool is_same_code(const struct addend *addend, procedure_id id)
     const struct procedure *own = profile_procedure(addend->input, id);
     const struct procedure *match = profile_procedure(addend->sum, addend->procedures[id]);
 
-    return own->elf_addr == match->elf_addr && g_str_equal(profile_module(addend->input, own->module)->build_id,
-                                                           profile_module(addend->sum, match->module)->build_id);
+    return own->elf_addr == match->elf_addr &&
+           g_str_equal(profile_module(addend->input, own->module)->build_id,
+                       profile_module(addend->sum, match->module)->build_id);
 }
 
 static void add_frames_and_stacks(struct addend *addend)
@@ -64,7 +65,8 @@ static void add_frames_and_stacks(struct addend *addend)
     for (stack_id id = 1; id < input->stacks->len; id++) {
         const struct stack *stack = profile_stack(input, id);
 
-        addend->stacks[id] = profile_add_stack(addend->sum, addend->stacks[stack->parent], addend->frames[stack->frame]);
+        addend->stacks[id] =
+            profile_add_stack(addend->sum, addend->stacks[stack->parent], addend->frames[stack->frame]);
     }
     for (context_id id = 1; id < input->contexts->len; id++)
         addend->contexts[id] = profile_add_context(addend->sum, *profile_context(input, id));
@@ -78,14 +80,16 @@ static void add_samples_and_calls(const struct addend *addend)
         const struct sample *row = profile_sample(input, i);
         struct metric_match match = addend->metrics[row->metric];
 
-        profile_add_sample(addend->sum, (struct sample){match.metric, addend->stacks[row->stack],
-                                                        addend->contexts[row->context], row->value * match.factor});
+        profile_add_sample(addend->sum,
+                           (struct sample){match.metric, addend->stacks[row->stack],
+                                           addend->contexts[row->context], row->value * match.factor});
     }
     for (uint32_t i = 0; i < input->calls->len; i++) {
         const struct call *row = profile_call(input, i);
 
-        profile_add_call(addend->sum, (struct call){addend->frames[row->site], addend->procedures[row->callee],
-                                                    addend->contexts[row->context], row->count});
+        profile_add_call(addend->sum,
+                         (struct call){addend->frames[row->site], addend->procedures[row->callee],
+                                       addend->contexts[row->context], row->count});
     }
 }
 

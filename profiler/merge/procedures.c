@@ -8,7 +8,15 @@
 
 #include <inttypes.h>
 
-enum likeness { SAME_PLACE, SAME_MODULE_AND_FILE, SAME_FILE, SAME_MODULE, SAME_SYMBOL, SAME_NAME, LIKENESS_COUNT };
+enum likeness {
+    SAME_PLACE,
+    SAME_MODULE_AND_FILE,
+    SAME_FILE,
+    SAME_MODULE,
+    SAME_SYMBOL,
+    SAME_NAME,
+    LIKENESS_COUNT
+};
 
 struct matcher {
     struct profile *sum;
@@ -34,7 +42,8 @@ static char *describe(const struct profile *profile, procedure_id id, enum liken
     switch (likeness) {
     case SAME_PLACE:
         if (*module->build_id && procedure->elf_addr != 0)
-            return g_strdup_printf("%s\n%s\n%" PRIx64, procedure->name, module->build_id, procedure->elf_addr);
+            return g_strdup_printf("%s\n%s\n%" PRIx64, procedure->name, module->build_id,
+                                   procedure->elf_addr);
         return g_strdup_printf("%s\n%s\n%s\n%s\n%" PRIx64, procedure->name, procedure->symbol, module->path,
                                procedure->file, procedure->elf_addr);
     case SAME_MODULE_AND_FILE:
@@ -59,7 +68,8 @@ static GHashTable *new_description_table(void)
 static void enter(GHashTable *table, char *description, procedure_id id)
 {
     void *earlier;
-    bool shared = g_hash_table_lookup_extended(table, description, NULL, &earlier) && GPOINTER_TO_UINT(earlier) != id;
+    bool shared =
+        g_hash_table_lookup_extended(table, description, NULL, &earlier) && GPOINTER_TO_UINT(earlier) != id;
 
     g_hash_table_insert(table, description, GUINT_TO_POINTER(shared ? NO_PROCEDURE : id));
 }
@@ -140,7 +150,8 @@ procedure_id *matcher_match(struct matcher *matcher, const struct profile *input
 {
     g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) build_ids = g_hash_table_new(g_str_hash, g_str_equal);
-    struct round round = {matcher, input, used, g_new0(procedure_id, input->procedures->len), taken, build_ids};
+    struct round round = {matcher, input,    used, g_new0(procedure_id, input->procedures->len),
+                          taken,   build_ids};
 
     /* In the input's order, because viewers take the first module for the program. */
     for (module_id id = 1; id < input->modules->len; id++) {

@@ -47,8 +47,8 @@ static const char *with_item(struct profile *sum, const char *list, const char *
     if (!*item || strstr(closed_list, closed_item) || g_str_has_suffix(list, AND_MORE))
         return list;
 
-    g_autofree char *longer = strlen(list) > LONGEST_LIST ? g_strconcat(list, AND_MORE, NULL)
-                                                          : g_strconcat(list, "; ", item, NULL);
+    g_autofree char *longer =
+        strlen(list) > LONGEST_LIST ? g_strconcat(list, AND_MORE, NULL) : g_strconcat(list, "; ", item, NULL);
     return profile_string(sum, longer);
 }
 
@@ -69,7 +69,8 @@ static void hear(struct provenance *provenance, const char *topic, const char *t
         return;
     }
 
-    struct heard_warning heard = {profile_string(sum, topic), profile_string(sum, text), profile_string(sum, file), 1};
+    struct heard_warning heard = {profile_string(sum, topic), profile_string(sum, text),
+                                  profile_string(sum, file), 1};
     g_array_append_val(provenance->warnings, heard);
 }
 
@@ -83,8 +84,9 @@ static void note_ranks(struct provenance *provenance, const struct profile *inpu
 
         if (rank >= 0 && earlier && earlier != this_file) {
             provenance->repeats_a_rank = true;
-            profile_warn(provenance->sum, "", "%s: rank %d is in an earlier file too, so this sums several runs of it",
-                         name, rank);
+            profile_warn(provenance->sum, "",
+                         "%s: rank %d is in an earlier file too, so this sums several runs of it", name,
+                         rank);
         }
         g_hash_table_insert(provenance->last_file_of_rank, GINT_TO_POINTER(rank), this_file);
     }
@@ -119,7 +121,8 @@ static void doubt_call_counts(const struct provenance *provenance)
     }
     for (uint32_t i = 0; i < sum->entry_costs->len; i++)
         profile_entry_cost(sum, i)->calls = -1;
-    profile_warn(sum, WARNING_CALLS, "only %u of the %u files have call counts, and the arcs show only theirs",
+    profile_warn(sum, WARNING_CALLS,
+                 "only %u of the %u files have call counts, and the arcs show only theirs",
                  provenance->files_with_calls, provenance->file_count);
 }
 
@@ -131,14 +134,16 @@ void provenance_finish(struct provenance *provenance)
         const struct heard_warning *heard = &g_array_index(provenance->warnings, struct heard_warning, i);
 
         if (heard->file_count > 1)
-            profile_warn(sum, heard->topic, "%s (in %u of %u files)", heard->text, heard->file_count, provenance->file_count);
+            profile_warn(sum, heard->topic, "%s (in %u of %u files)", heard->text, heard->file_count,
+                         provenance->file_count);
         else if (provenance->file_count > 1 && !g_str_has_prefix(heard->text, heard->first_file))
             profile_warn(sum, heard->topic, "%s: %s", heard->first_file, heard->text);
         else
             profile_warn(sum, heard->topic, "%s", heard->text);
     }
     if (provenance->warnings_left_out > 0)
-        profile_warn(sum, "", "the files have %u more warnings; report on each to see them", provenance->warnings_left_out);
+        profile_warn(sum, "", "the files have %u more warnings; report on each to see them",
+                     provenance->warnings_left_out);
     if (provenance->files_with_calls > 0 && provenance->files_with_calls < provenance->file_count)
         doubt_call_counts(provenance);
 }
