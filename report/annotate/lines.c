@@ -5,6 +5,13 @@
 #include "report/source/find.h"
 #include "report/source/listing.h"
 
+static const char *without_current_folder(const char *path)
+{
+    g_autofree char *folder = g_get_current_dir();
+    size_t length = strlen(folder);
+    return g_str_has_prefix(path, folder) && path[length] == '/' ? path + length + 1 : path;
+}
+
 static void add_row(struct sheet *sheet, const struct listing_row *row, const struct source_file *previous)
 {
     if (!row->file) {
@@ -12,7 +19,8 @@ static void add_row(struct sheet *sheet, const struct listing_row *row, const st
         return;
     }
     if (row->file != previous) {
-        g_autofree char *path = output_printable(row->file->path), *heading = g_strconcat(path, ":", NULL);
+        g_autofree char *path = output_printable(without_current_folder(row->file->path));
+        g_autofree char *heading = g_strconcat(path, ":", NULL);
         sheet_add_heading(sheet, heading);
         sheet_warn(sheet, row->file->warning);
     } else if (row->follows_gap && row->file->state != SOURCE_MISSING) {
