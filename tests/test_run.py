@@ -70,8 +70,14 @@ def test_inherited_signal_state_reaches_the_program():
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])
 
-    command = ["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]
-    assert mprof("run", "-q", *command, preexec_fn=arrange).stdout == run(*command, preexec_fn=arrange).stdout
+    def masks(*profiler):
+        lines = run(*profiler, "grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status", preexec_fn=arrange).stdout
+        return [int(mask, 16) & ~sample_signal for mask in lines.split()[1::2]]
+
+    sample_signal = 1 << 32  # glibc's own, which its posix_spawn leaves ignored
+    blocked, ignored = masks(MPROF, "run", "-q")
+    assert blocked >> (signal.SIGUSR2 - 1) & 1 and ignored >> (signal.SIGCHLD - 1) & 1
+    assert [blocked, ignored] == masks()
 
 
 def test_short_run_says_why_it_has_no_time():

@@ -70,7 +70,7 @@ def differences(runs: list[Costs], reference: list[Costs]) -> Costs:
 
 
 def distance(runs: list[Costs], reference: list[Costs]) -> float:
-    return sum(map(abs, differences(runs, reference).values())) / 2
+    return sum(abs(points) for points in differences(runs, reference).values()) / 2
 
 
 def median_distance(runs: list[Costs], reference: list[Costs]) -> float:
@@ -83,7 +83,7 @@ def compare(name: str) -> tuple[float, list[str]]:
     names = Names(command)
     turns = [(perf_costs(command, names), mprof_costs(command, names), perf_costs(command, names))
              for _ in range(ROUNDS)]
-    reference, ours, again = map(list, zip(*turns))
+    reference, ours, again = (list(runs) for runs in zip(*turns))
     worst, points = max(differences(ours, reference + again).items(), key=lambda item: abs(item[1]))
     figures = [median_distance(ours, reference), median_distance(again, reference),
                distance(ours, reference), distance(again, reference)]

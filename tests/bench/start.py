@@ -34,7 +34,7 @@ def large_program() -> list[float]:
     plain = [LARGE_PROGRAM, "-I", "-S", "-c", SCRIPT]
     first_start, first_end = phases(profiled(plain))
     turns = [(*phases(plain), *phases(profiled(plain))) for _ in range(ROUNDS)]
-    plain_start, plain_end, later_start, later_end = map(statistics.median, zip(*turns))
+    plain_start, plain_end, later_start, later_end = (float(statistics.median(phase)) for phase in zip(*turns))
     return [first_start - plain_start, later_start - plain_start, first_end - plain_end, later_end - plain_end,
             perf_report_seconds(plain)]
 

@@ -34,12 +34,14 @@ APART long stepped(long x)
     return direct(x) + pointers[0](x) + pointers[1](x) + labs(x);
 }
 
-APART long with_trap_flag(long x)
+// In assembly, because compilers give no unwind data for the words that pushf and popf move.
+APART __attribute__((naked)) long with_trap_flag(long)
 {
-    __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | 0x100);
-    x = stepped(x);
-    __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~0x100UL);
-    return x;
+    asm("pushf; .cfi_adjust_cfa_offset 8; pushf; .cfi_adjust_cfa_offset 8\n"
+        "orq $0x100, (%rsp); popf; .cfi_adjust_cfa_offset -8\n"
+        "call stepped\n"
+        "popf; .cfi_adjust_cfa_offset -8\n"
+        "ret");
 }
 
 static void on_step(int)

@@ -51,7 +51,8 @@ int main(void)
     pthread_create(&thread, NULL, run_when_loaded, NULL);
     REQUIRE(!dlopen("libabsent.so", RTLD_NOW) && dlerror());
     for (int i = 0; i < 4; i++) {
-        void *plugin = i == 2 ? dlmopen(LM_ID_NEWLM, "./libplugin.so", RTLD_NOW) : dlopen("libplugin.so", RTLD_LAZY);
+        void *plugin =
+            i == 2 ? dlmopen(LM_ID_NEWLM, "./libplugin.so", RTLD_NOW) : dlopen("libplugin.so", RTLD_LAZY);
 
         REQUIRE(plugin);
         run = (void (*)(void))dlsym(plugin, "plugin_run");
