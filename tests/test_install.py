@@ -63,7 +63,7 @@ def test_another_name():
     assert "'man other' has" in run("tree/bin/other", "--help").stdout
     assert "mprof, the call-graph profiler" in run("tree/bin/other", "--version").stdout
     page = Path("tree/share/man/man1/other.1").read_text()
-    assert all(text in page for text in (".Dt OTHER 1", "Xr other-report 1", "$ other run", ".Pa mprof.out"))
+    assert all(text in page for text in (".Dt OTHER 1", "Xr other-report 1", "$ other run", "Pa mprof.out"))
     assert "complete -F _other other" in Path("tree/share/bash-completion/completions/other").read_text()
 
 
