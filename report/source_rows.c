@@ -4,7 +4,7 @@
 #include "report/source/find.h"
 
 enum { SOURCE_SELF, SOURCE_TOTAL, SOURCE_CALLS };
-enum { MOST_CALLEES = 3 };
+enum { MOST_CALLEES = 3, WIDE_INDENTATION = 8 };
 
 /* A procedure that spends less of its cost than this itself is looked at for what it calls. */
 static const double WORKER_SELF_SHARE = 0.1;
@@ -69,7 +69,7 @@ static void add_headings(GArray *rows, const struct listing_row *listed, const s
         add_remark(rows, SOURCE_ROW_HEADING, output_printable(listed->file->path));
         if (listed->file->warning)
             add_remark(rows, SOURCE_ROW_WARNING, g_strdup(listed->file->warning));
-    } else if (listed->follows_gap) {
+    } else if (listed->follows_gap && !(listed->file && listed->file->state == SOURCE_MISSING)) {
         add_remark(rows, SOURCE_ROW_HEADING, g_strdup("..."));
     }
 }
@@ -104,6 +104,22 @@ static void scale_heats(GArray *rows)
     }
 }
 
+/* Beside the figures there is little room, and code that is indented by tabs would soon be out of sight. */
+static void halve_wide_indentation(GArray *rows)
+{
+    for (guint i = 0; i < rows->len; i++) {
+        size_t indentation = strspn(g_array_index(rows, struct source_row, i).text, " ");
+
+        if (indentation > 0 && indentation < WIDE_INDENTATION)
+            return;
+    }
+    for (guint i = 0; i < rows->len; i++) {
+        char *text = g_array_index(rows, struct source_row, i).text, *kept = text + strspn(text, " ") / 2;
+
+        memmove(text, kept, strlen(kept) + 1);
+    }
+}
+
 static void clear_row(void *row)
 {
     g_free(((struct source_row *)row)->text);
@@ -126,5 +142,6 @@ GArray *source_rows(const struct callgraph *graph, const struct line_costs *cost
         add_line(rows, graph, listed, by_self);
     }
     scale_heats(rows);
+    halve_wide_indentation(rows);
     return rows;
 }

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from harness import Report, compile_program, error_of, mprof, run
 from places import line_of, profile_places, table
+from viewing import write_small
 
 CALLGRIND = """events: Ir
 fl={file}
@@ -112,6 +113,14 @@ def test_without_debug_information():
     profile_places("-g0")
     assert re.search("-g.*--asm", error_of("annotate", "leaf"))
     assert "<malloc@plt>" in mprof("annotate", "--asm", "leaf").stdout
+
+
+def test_an_input_without_lines_is_not_blamed_on_the_build():
+    assert "this input holds no source lines" in error_of("annotate", "lex", write_small())
+
+
+def test_the_index_of_a_cycle_gets_its_members():
+    assert re.search(r"ambiguous.*: parse \[3\]; term \[4\]$", error_of("annotate", "[2]", write_small()))
 
 
 def test_candidates():

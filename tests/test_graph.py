@@ -56,6 +56,14 @@ def test_pruning_keeps_the_hot_spot_and_says_what_it_left_out():
     assert len(Picture("--nodes=0", write_deep()).nodes) == 302
 
 
+def test_a_dotted_arc_follows_the_cost_and_not_the_shortest_way():
+    stacks = {"main;heavy": 300, "main;light": 200, "main;direct": 200, "main;heavy;a;b;hot": 90, "main;light;c;hot": 2,
+              "main;direct;hot": 1, "main;other;hot": 3}
+    picture = Picture("--nodes=5", write_folded(stacks))
+    assert set(picture.nodes) == {"main", "heavy", "light", "direct", "hot"}
+    assert [ends for ends, arc in picture.arcs.items() if arc.get("style") == "dotted"] == [("heavy", "hot")]
+
+
 def test_highlighted_procedures_are_marked_and_survive_pruning():
     picture = Picture("--highlight=^leaf19[89]$", "--nodes=10", write_deep())
     assert {name for name, node in picture.nodes.items() if node.get("peripheries")} == {"leaf198", "leaf199"}

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from browser import Page, start_chromium
-from harness import Report, mprof
+from harness import Report, compile_program, mprof
 from viewing import HOSTILE_NAMES, write_folded, write_hostile, write_recorded, write_small, write_threads
 
 
@@ -67,6 +67,15 @@ def test_without_stacks_arcs_are_shared_out_and_a_cycle_is_one_step():
                                        f"main;{cycle};b;leaf": 30, "main;leaf": 10}
     assert paths_of(path, "inverted").items() >= {"leaf": 40, "leaf;main": 10, f"leaf;b;{cycle};main": 30}.items()
     assert "estimated" in data_of(path, "view-0-0")["flameNote"]
+
+
+def test_the_flame_graph_says_when_recursion_was_folded():
+    Path("fib.c").write_text("#include <stdlib.h>\n"
+                             "int fib(int n) { free(malloc(8)); return n < 2 ? n : fib(n - 1) + fib(n - 2); }\n"
+                             "int main(void) { return fib(10) != 55; }\n")
+    mprof("run", compile_program(Path("fib.c").resolve(), "-O0", "-fno-builtin"))
+    assert "folded" in write_page("-m").read_text().split('"flameNote":')[1][:80]
+    assert data_of(write_page(write_small()), "view-0-0")["flameNote"] == ""
 
 
 def test_arcs_that_do_not_add_up_still_give_the_total():
@@ -167,17 +176,18 @@ def test_the_keyboard_alone_reaches_everything(driver):
 
 def test_metrics_and_source(driver):
     page = Page(driver, write_page(write_recorded()))
-    assert page.rows("#source")[3] == ["85.000", "85.000", "", "3", "        return n * n; /* </script>\\x1b[2J */"]
+    assert page.rows("#source")[3] == ["85.000", "85.000", "", "3", "    return n * n; /* </script>\\x1b[2J */"]
     page.click("#metric option", "Dr")
     assert names_in(page, "#flat") == ["main", "work"]
-    assert ["", "30.000", "4", "7", "        return work(3);  \u2192 work"] in page.rows("#source")
+    assert ["", "30.000", "4", "7", "    return work(3);  \u2192 work"] in page.rows("#source")
 
 
 def test_missing_source_is_said_to_be_so_and_found_elsewhere(driver):
     profile = write_recorded()
     Path("moved").mkdir()
     Path("work.c").rename("moved/work.c")
-    assert "--source-path" in Page(driver, write_page(profile)).text("#source-warning")
+    page = Page(driver, write_page(profile))
+    assert "--source-path" in page.text("#source-warning") and "--source-path" not in page.text("#source")
     assert "return n * n" in Page(driver, write_page("--source-path=moved", profile)).text("#source")
 
 

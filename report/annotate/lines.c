@@ -43,11 +43,19 @@ static bool has_inlined_copies(const struct profile *profile, procedure_id id)
     return false;
 }
 
+/* Text reports and folded stacks do not, and would have no lines however the program was built. */
+static bool names_binaries(const struct profile *profile)
+{
+    return profile->modules->len > 1;
+}
+
 bool annotate_lines(const struct callgraph *graph, procedure_id procedure, struct source_files *files,
                     struct line_choice choice, FILE *out, GError **error)
 {
     g_autoptr(LineCosts) costs = line_costs_new(graph->profile);
     g_autoptr(GArray) rows = listing_rows(costs, files, procedure, choice.context);
+    if (!rows->len && !names_binaries(graph->profile))
+        return failed(error, "this input holds no source lines; 'mprof run' records them for a -g build");
     if (!rows->len) {
         g_autofree char *label = procedure_label(graph, procedure);
         return failed(error,

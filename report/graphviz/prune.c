@@ -79,37 +79,43 @@ static void choose_arcs(const struct callgraph *graph, struct pruned *pruned, si
     }
 }
 
-/* The nearest one, by way of the heavier callers; 0 if there is none. `seen_by` is scratch space. */
+/* The first one up the heaviest callers that are left out; 0 if there is none. `seen_by` is scratch space. */
 static uint32_t drawn_ancestor(const struct callgraph *graph, const struct pruned *pruned, uint32_t index,
                                uint32_t *seen_by)
 {
-    g_autoptr(GArray) queue = g_array_new(false, false, sizeof index);
+    g_autoptr(GArray) pending = g_array_new(false, false, sizeof index);
 
-    seen_by[index] = index;
-    g_array_append_val(queue, index);
-    for (guint next = 0; next < queue->len; next++) {
-        const struct graph_entry *entry = &graph->entries[g_array_index(queue, uint32_t, next)];
+    g_array_append_val(pending, index);
+    while (pending->len > 0) {
+        uint32_t next = g_array_index(pending, uint32_t, pending->len - 1);
+        const struct graph_entry *entry = &graph->entries[next];
 
-        for (uint32_t i = 0; i < entry->parent_count; i++) {
-            uint32_t caller = entry->parents[i]->caller;
-
-            if (seen_by[caller] == index)
-                continue;
-            if (pruned->drawn[caller])
-                return caller;
-            seen_by[caller] = index;
-            g_array_append_val(queue, caller);
-        }
+        g_array_set_size(pending, pending->len - 1);
+        if (seen_by[next] == index)
+            continue;
+        if (next != index && pruned->drawn[next])
+            return next;
+        seen_by[next] = index;
+        for (uint32_t i = entry->parent_count; i-- > 0;)
+            if (next != index || !pruned->drawn[entry->parents[i]->caller])
+                g_array_append_val(pending, entry->parents[i]->caller);
     }
     return 0;
 }
 
-static bool has_drawn_caller(const struct graph_entry *entry, const struct pruned *pruned)
+/* If not, a slight caller that happens to be drawn would seem to be the one to blame. */
+static bool drawn_callers_explain(const struct graph_entry *entry, const struct pruned *pruned)
 {
-    for (uint32_t i = 0; i < entry->parent_count; i++)
-        if (pruned->drawn[entry->parents[i]->caller])
-            return true;
-    return false;
+    double drawn = 0, left_out = 0;
+    bool any_drawn = false;
+
+    for (uint32_t i = 0; i < entry->parent_count; i++) {
+        const struct graph_arc *arc = entry->parents[i];
+
+        any_drawn |= pruned->drawn[arc->caller];
+        *(pruned->drawn[arc->caller] ? &drawn : &left_out) += arc->self + arc->descendants;
+    }
+    return any_drawn && drawn >= left_out;
 }
 
 static void add_bridges(const struct callgraph *graph, struct pruned *pruned)
@@ -117,7 +123,7 @@ static void add_bridges(const struct callgraph *graph, struct pruned *pruned)
     g_autofree uint32_t *seen_by = g_new0(uint32_t, graph->entry_count + 1UL);
 
     for (uint32_t index = 1; index <= graph->entry_count; index++) {
-        if (!pruned->drawn[index] || has_drawn_caller(&graph->entries[index], pruned))
+        if (!pruned->drawn[index] || drawn_callers_explain(&graph->entries[index], pruned))
             continue;
         uint32_t ancestor = drawn_ancestor(graph, pruned, index, seen_by);
         if (ancestor)

@@ -53,6 +53,14 @@ static bool add_flame(json_t *view, const char *key, const struct view_input *in
     return pruned;
 }
 
+static bool has_recursion(const struct callgraph *graph)
+{
+    for (uint32_t index = 1; index <= graph->entry_count; index++)
+        if (graph->entries[index].recursion)
+            return true;
+    return graph->cycle_count > 0;
+}
+
 static const char *flame_note(const struct callgraph *graph)
 {
     const struct profile *profile = graph->profile;
@@ -62,6 +70,8 @@ static const char *flame_note(const struct callgraph *graph)
     for (guint i = 0; i < profile->samples->len; i++)
         if (profile_sample(profile, i)->metric == graph->metric && profile_sample(profile, i)->value < 0)
             return "Negative amounts are not drawn.";
+    if (g_str_has_prefix(profile->producer, "mprof ") && has_recursion(graph))
+        return "Recursion is folded, so paths through it are shortened.";
     return "";
 }
 

@@ -17,14 +17,19 @@ static bool has_tail(const char *text, const char *tail, const char *separator)
            (before == 0 || (before >= length && memcmp(text + before - length, separator, length) == 0));
 }
 
+static bool is_mark_of(uint32_t index, const char *text)
+{
+    char mark[sizeof "[4294967295]"];
+    snprintf(mark, sizeof mark, "[%u]", index);
+    return g_str_equal(mark, text);
+}
+
 static bool is_exactly(const struct callgraph *graph, procedure_id id, const char *name)
 {
     const struct procedure *procedure = profile_procedure(graph->profile, id);
     uint32_t index = graph->entry_of[id];
-    char mark[sizeof "[4294967295]"];
-    snprintf(mark, sizeof mark, "[%u]", index);
     return g_str_equal(procedure->name, name) || g_str_equal(procedure->symbol, name) ||
-           (index && (g_str_equal(graph->entries[index].short_name, name) || g_str_equal(mark, name)));
+           (index && (g_str_equal(graph->entries[index].short_name, name) || is_mark_of(index, name)));
 }
 
 static bool is_shortened(const struct callgraph *graph, procedure_id id, const char *name)
@@ -118,6 +123,12 @@ static char *describe(const struct callgraph *graph, const GArray *candidates)
     return g_string_free(text, false);
 }
 
+static bool is_in_cycle(const struct callgraph *graph, procedure_id id, const char *mark)
+{
+    uint32_t cycle = graph->entry_of[id] ? graph->entries[graph->entry_of[id]].cycle : 0;
+    return cycle && is_mark_of(graph->cycles[cycle], mark);
+}
+
 static void refuse_unknown(const struct callgraph *graph, const char *name, GError **error)
 {
     g_autoptr(GArray) similar = list_matches(graph, is_similar, name);
@@ -152,7 +163,11 @@ procedure_id procedure_find(const struct callgraph *graph, const char *name, GEr
             }
         }
     }
-    refuse_unknown(graph, name, error);
+    g_autoptr(GArray) members = list_matches(graph, is_in_cycle, name);
+    if (members->len)
+        refuse_ambiguous(graph, name, members, error);
+    else
+        refuse_unknown(graph, name, error);
     return NO_PROCEDURE;
 }
 

@@ -38,5 +38,5 @@ function showSource(view, place) {
     const warning = source && source.find(([kind]) => kind === "warning");
     byId("source-note").textContent = source ? "" : "None here: its lines are not known, or it was too light to keep.";
     byId("source-warning").textContent = warning ? page.texts[warning[1]] : "";
-    fill(byId("source"), source ? [sourceTable(view.sourceColumns, source)] : []);
+    fill(byId("source"), source ? [sourceTable(view.sourceColumns, source.filter(row => row !== warning))] : []);
 }
