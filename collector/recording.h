@@ -171,6 +171,13 @@ enum request_kind {
     REQUEST_STOP_SAMPLERS, /* of the whole process */
 };
 
+/* What keeps the agent out of a program that could otherwise take it. */
+enum agent_obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_UNREACHABLE, /* after chroot or a change of user */
+    OBSTACLE_ALIGNED_TLS,
+};
+
 struct request {
     uint32_t kind;
     uint32_t pid, tid;
@@ -178,7 +185,7 @@ struct request {
     uint64_t process, thread; /* their records */
     struct file_identity identity;
     bool is_program, hooks_only;
-    bool agent_unreachable; /* after chroot or a change of user */
+    uint8_t obstacle;
     bool wants_clock;
 };
 

@@ -44,19 +44,24 @@ static void follow_from_outside(const struct server_parts *parts, pid_t pid, con
                      error ? error->message : "");
 }
 
-bool server_admit(const struct server_parts *parts, pid_t pid, const char *path, bool agent_unreachable)
+bool server_admit(const struct server_parts *parts, pid_t pid, const char *path, enum agent_obstacle obstacle)
 {
     g_autofree char *seen = path_as_seen_by(path, pid), *real = realpath(seen, NULL);
     g_autofree char *name = g_path_get_basename(real ? real : path);
     enum executable_kind kind = executable_classify(AT_FDCWD, seen);
 
-    if (kind == EXECUTABLE_TAKES_AGENT && !agent_unreachable) {
+    if (kind == EXECUTABLE_TAKES_AGENT && obstacle == OBSTACLE_NONE) {
         if (pid && !parts->tracer)
             sampler_watch(parts->outside, pid);
         return true;
     }
     if (kind == EXECUTABLE_TAKES_AGENT)
-        follow_from_outside(parts, pid, name, "ran as another user or under another root", false);
+        follow_from_outside(
+            parts, pid, name,
+            obstacle == OBSTACLE_UNREACHABLE
+                ? "ran as another user or under another root"
+                : "has a library whose thread-local storage the loader cannot align beside the agent",
+            false);
     else
         follow_from_outside(parts, executable_is_sampled_outside(kind) ? pid : 0, name,
                             executable_describe(kind), false);
@@ -72,7 +77,7 @@ static uint64_t answer(struct server *server, const struct request *request, con
     case REQUEST_PLAN:
         return plans_answer(server->plans, request, path);
     case REQUEST_EXEC:
-        if (server_admit(&server->parts, pid, path, request->agent_unreachable))
+        if (server_admit(&server->parts, pid, path, request->obstacle))
             return true;
         if (process && process->pid == request->pid)
             process->has_left = true;

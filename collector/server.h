@@ -18,7 +18,8 @@ struct server_parts {
 };
 
 /* For a process that is held just before it executes `path`: returns whether it is to get the agent. */
-bool server_admit(const struct server_parts *parts, pid_t pid, const char *path, bool agent_unreachable);
+bool server_admit(const struct server_parts *parts, pid_t pid, const char *path,
+                  enum agent_obstacle obstacle);
 
 struct server *server_start(const struct server_parts *parts);
 

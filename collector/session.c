@@ -156,8 +156,8 @@ static void let_go_of_streams(const char *output_path)
 
 bool session_run(struct session *session, GError **error)
 {
-    bool with_agent =
-        !session->program || server_admit(&session->parts, session->child.pid, session->program, false);
+    bool with_agent = !session->program ||
+                      server_admit(&session->parts, session->child.pid, session->program, OBSTACLE_NONE);
     struct server *server = server_start(&session->parts);
     bool has_started = child_release(&session->child, with_agent, &session->end.status, error);
 

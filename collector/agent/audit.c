@@ -2,12 +2,14 @@
  * The agent's way in. As an auditor it has a namespace of its own, so the program neither sees it nor binds
  * to it, and the loader shows it each module before any of that module's code has run.
  */
+#include "collector/agent/exec_hooks.h"
 #include "collector/agent/image.h"
 #include "collector/agent/mailbox.h"
 #include "collector/agent/modules.h"
 #include "collector/agent/process.h"
 #include "collector/agent/sampler.h"
 #include "collector/agent/signal_actions.h"
+#include "collector/agent/static_tls.h"
 #include "collector/agent/text.h"
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -15,18 +17,18 @@
 static bool is_recording;
 
 /*
- * Takes our two variables off the end of the environment, and returns the recording's. Their slots become an
- * entry of the auxiliary vector, which some runtimes find by walking past the environment.
+ * Takes a pair of our variables off the end of the environment, and returns the second's value. Their slots
+ * become an entry of the auxiliary vector, which some runtimes find by walking past the environment.
  */
-static const char *hide_variables(char **environment, size_t count)
+static const char *hide_variables(char **environment, size_t *count, const char *first, const char *second)
 {
-    if (count < 2 || !text_after(environment[count - 2], AUDIT_VARIABLE))
+    if (*count < 2 || !text_after(environment[*count - 2], first))
         return NULL;
 
-    const char *value = text_after(environment[count - 1], RECORDING_VARIABLE);
+    const char *value = text_after(environment[*count - 1], second);
     if (value) {
-        environment[count - 2] = NULL;
-        environment[count - 1] = (char *)AT_IGNORE;
+        environment[--*count] = (char *)AT_IGNORE;
+        environment[--*count] = NULL;
     }
     return value;
 }
@@ -46,8 +48,7 @@ static bool open_recording(const char *value, uint64_t *recorded_ns)
     static char path[PATH_MAX];
     struct text text = text_in(path, sizeof path);
 
-    for (; *value >= '0' && *value <= '9'; value++)
-        *recorded_ns = *recorded_ns * 10 + (uint64_t)(*value - '0');
+    *recorded_ns = text_read_number(&value);
     if (*value != ':')
         return false;
     text_add(&text, value + 1);
@@ -94,16 +95,20 @@ __attribute__((constructor)) static void begin(int argc, char **argv, char **env
     size_t count = 0;
     uint64_t recorded_ns = 0;
 
-    (void)argc, (void)argv;
+    (void)argc;
     while (environment[count])
         count++;
 
     const uint64_t *auxiliary_vector = (const uint64_t *)(environment + count + 1);
-    const char *value = hide_variables(environment, count);
+    const char *value = hide_variables(environment, &count, AUDIT_VARIABLE, RECORDING_VARIABLE);
+    const char *reserve = hide_variables(environment, &count, TUNABLES_VARIABLE, RESERVE_VARIABLE);
     if (!value)
         value = find_variable(environment);
     is_recording =
         value && open_recording(value, &recorded_ns) && start_recording(auxiliary_vector, recorded_ns);
+    if (value)
+        exec_again_prepare(argv, environment, auxiliary_vector, is_recording);
+    static_tls_begin(reserve ? text_read_number(&reserve) : 0);
 }
 
 EXPORTED unsigned la_version(unsigned version)
@@ -113,7 +118,11 @@ EXPORTED unsigned la_version(unsigned version)
 
 EXPORTED unsigned la_objopen(struct link_map *map, Lmid_t lmid, uintptr_t *cookie)
 {
+    struct image image;
+
     *cookie = 0;
+    if (map->l_name[0] && image_of(map, NULL, &image))
+        static_tls_place(map, &image);
     if (is_recording) {
         threads_adopt();
         *cookie = (uintptr_t)modules_open(map, lmid != LM_ID_BASE);
@@ -130,6 +139,8 @@ EXPORTED unsigned la_objclose(uintptr_t *cookie)
 EXPORTED void la_activity(uintptr_t *cookie, unsigned flag)
 {
     (void)cookie;
-    if (flag == LA_ACT_CONSISTENT)
-        modules_drop_closed();
+    if (flag != LA_ACT_CONSISTENT)
+        return;
+    static_tls_settle();
+    modules_drop_closed();
 }

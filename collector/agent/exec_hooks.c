@@ -1,5 +1,8 @@
 /* Passes the agent on to a new image, whatever environment the program gives it. */
+#include "collector/agent/exec_hooks.h"
+
 #include "collector/agent/hooks.h"
+#include "collector/agent/image.h"
 #include "collector/agent/mailbox.h"
 #include "collector/agent/process.h"
 #include "collector/agent/text.h"
@@ -9,7 +12,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { VARIABLE_BYTES = PATH_MAX + 64 };
+enum { VARIABLE_BYTES = PATH_MAX + 64, MOST_ADDED_VARIABLES = 4 };
 
 /* What one exec needs. It is not on the stack, of which posix_spawn's child has little. */
 struct exec_room {
@@ -21,7 +24,8 @@ struct exec_room {
 static struct exec_room *room_for(size_t variables)
 {
     struct agent_thread *thread = machine_thread();
-    size_t size = page_ceil(sizeof(struct exec_room) + (variables + 3) * sizeof(char *));
+    size_t size =
+        page_ceil(sizeof(struct exec_room) + (variables + MOST_ADDED_VARIABLES + 1) * sizeof(char *));
 
     if (!thread->exec_room || thread->exec_room->size < size) {
         struct exec_room *room = sys_map(size);
@@ -69,7 +73,8 @@ static void name_program(char *buffer, int folder, const char *path)
     text_add(&text, path);
 }
 
-static char *const *extend(struct exec_room *room, char *const *environment, size_t count)
+/* Puts our two variables after the first `count` in the room. */
+static char *const *extend(struct exec_room *room, size_t count)
 {
     struct text audit = text_in(room->audit, VARIABLE_BYTES), file = text_in(room->recording, VARIABLE_BYTES);
 
@@ -79,8 +84,6 @@ static char *const *extend(struct exec_room *room, char *const *environment, siz
     text_add_number(&file, machine_thread()->tid == sys(SYS_gettid) ? machine_thread()->clocks.total_ns : 0);
     text_add(&file, ":");
     text_add(&file, process.recording_path);
-    if (count)
-        memcpy(room->environment, environment, count * sizeof *environment);
     room->environment[count] = room->audit;
     room->environment[count + 1] = room->recording;
     room->environment[count + 2] = NULL;
@@ -100,10 +103,15 @@ static char *const *environment_for(int folder, const char *path, char *const *e
     if (!room)
         return environment;
 
-    struct request request = {.kind = REQUEST_EXEC, .agent_unreachable = !is_reachable()};
+    struct request request = {.kind = REQUEST_EXEC,
+                              .obstacle = is_reachable() ? OBSTACLE_NONE : OBSTACLE_UNREACHABLE};
     name_program(room->path, folder, path);
     /* With the launcher gone, nobody can tell whether the loader would complain. */
-    return mailbox_ask(request, room->path, false) ? extend(room, environment, count) : environment;
+    if (!mailbox_ask(request, room->path, false))
+        return environment;
+    if (count)
+        memcpy(room->environment, environment, count * sizeof *environment);
+    return extend(room, count);
 }
 
 int hook_execve(const char *path, char *const *arguments, char *const *environment)
@@ -120,4 +128,97 @@ int hook_fexecve(int fd, char *const *arguments, char *const *environment)
 {
     /* Unlike the kernel, fexecve refuses a null environment. */
     return ORIGINAL(fexecve)(fd, arguments, environment ? environment_for(fd, "", environment) : NULL);
+}
+
+#define OWN_IMAGE_PATH "/proc/self/exe"
+#define RESERVE_TUNABLE "glibc.rtld.optional_static_tls="
+
+static struct {
+    char **arguments, **environment;
+    const char *path;
+    bool is_recorded;
+} start;
+
+void exec_again_prepare(char **arguments, char **environment, const uint64_t *auxiliary_vector,
+                        bool is_recorded)
+{
+    /* A loader that is run as a command has options that we cannot repeat. */
+    if (auxiliary_value(auxiliary_vector, AT_BASE))
+        start.path = (const char *)auxiliary_value(auxiliary_vector, AT_EXECFN);
+    start.arguments = arguments;
+    start.environment = environment;
+    start.is_recorded = is_recorded;
+}
+
+static bool is_own_image(const char *path)
+{
+    struct stat own = {0}, named = {0};
+
+    sys(SYS_newfstatat, AT_FDCWD, OWN_IMAGE_PATH, &own, 0);
+    sys(SYS_newfstatat, AT_FDCWD, path, &named, 0);
+    return own.st_dev == named.st_dev && own.st_ino == named.st_ino;
+}
+
+/* By the same path if we can, since the process is named after it. */
+static void exec_again(char *const *environment)
+{
+    if (is_own_image(start.path))
+        sys(SYS_execve, start.path, start.arguments, environment);
+    /* A script: the kernel will put its interpreter, and perhaps an option, in front again. */
+    for (size_t i = 1; i <= 2 && start.arguments[i - 1] && start.arguments[i]; i++)
+        if (!strncmp(start.arguments[i], start.path, PATH_MAX))
+            sys(SYS_execve, start.path, start.arguments + i, environment);
+    sys(SYS_execve, OWN_IMAGE_PATH, start.arguments, environment);
+}
+
+static uint64_t usual_reserve_bytes(void)
+{
+    uint64_t bytes = 512;
+
+    for (char **variable = start.environment; *variable; variable++)
+        for (const char *at = text_after(*variable, TUNABLES_VARIABLE), *value; at && *at; at++)
+            if ((value = text_after(at, RESERVE_TUNABLE)))
+                bytes = text_read_number(&value);
+    return bytes;
+}
+
+void exec_again_with_reserve(uint64_t bytes)
+{
+    char tunable[sizeof TUNABLES_VARIABLE RESERVE_TUNABLE + 24], reserve[sizeof RESERVE_VARIABLE + 24];
+    struct text tunable_text = text_in(tunable, sizeof tunable),
+                reserve_text = text_in(reserve, sizeof reserve);
+    bool has_our_variables = false;
+    size_t count = 0;
+
+    if (!start.is_recorded)
+        exec_again_without_agent();
+    if (!start.path || !start.is_recorded)
+        return;
+    for (; start.environment[count]; count++)
+        has_our_variables |= text_after(start.environment[count], RECORDING_VARIABLE) != NULL;
+
+    struct exec_room *room = room_for(count);
+    if (!room)
+        return;
+    text_add(&tunable_text, TUNABLES_VARIABLE RESERVE_TUNABLE);
+    text_add_number(&tunable_text, usual_reserve_bytes() + bytes);
+    text_add(&reserve_text, RESERVE_VARIABLE);
+    text_add_number(&reserve_text, bytes);
+    memcpy(room->environment, start.environment, count * sizeof *start.environment);
+    room->environment[count++] = tunable;
+    room->environment[count++] = reserve;
+    room->environment[count] = NULL;
+    exec_again(has_our_variables ? room->environment : extend(room, count));
+}
+
+void exec_again_without_agent(void)
+{
+    size_t count = 0;
+
+    if (!start.path || !count_variables(start.environment, &count))
+        return;
+    if (start.is_recorded)
+        mailbox_ask((struct request){.kind = REQUEST_EXEC, .obstacle = OBSTACLE_ALIGNED_TLS}, OWN_IMAGE_PATH,
+                    false);
+    exec_again(start.environment);
 }

@@ -32,6 +32,16 @@ static inline void text_add_number(struct text *text, uint64_t number)
     text_add(text, first);
 }
 
+/* Moves past the digits. */
+static inline uint64_t text_read_number(const char **string)
+{
+    uint64_t number = 0;
+
+    for (; **string >= '0' && **string <= '9'; ++*string)
+        number = number * 10 + (uint64_t)(**string - '0');
+    return number;
+}
+
 /* What follows the prefix, or NULL if the string does not start with it. */
 static inline const char *text_after(const char *string, const char *prefix)
 {

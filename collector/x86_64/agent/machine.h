@@ -5,6 +5,10 @@
 #include "profiler/symbols/unwind.h"
 
 #include <asm/prctl.h>
+#include <elf.h>
+
+/* Asks for the distance of a module's thread-local storage from the thread pointer. */
+#define MACHINE_TLS_OFFSET_RELOCATION R_X86_64_TPOFF64
 
 /* The first word of the counter block. Valid in every thread, since the base is inherited. */
 static inline struct agent_thread *machine_thread(void)

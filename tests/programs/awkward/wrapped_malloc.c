@@ -1,6 +1,7 @@
 // A library's malloc stands in front of the C library's, and a tail call stands in front of that.
-// build: gcc -O2 -g -shared -fPIC -DLIBRARY $SRC -o libwrap.so && gcc -O2 -g $SRC -o $OUT -Wl,--no-as-needed
-// ./libwrap.so allocs: direct 1000 48000 allocs: forward 1000 16000
+// build: gcc -O2 -g -shared -fPIC -DLIBRARY $SRC -o libwrap.so && gcc -O2 -g $SRC -o $OUT -Wl,--no-as-needed ./libwrap.so
+// allocs: direct 1000 48000
+// allocs: forward 1000 16000
 #include "common.h"
 
 #ifdef LIBRARY
