@@ -19,7 +19,6 @@ void losses_note_process(struct losses *losses, const struct process_record *pro
     losses->heap_changes_missed += process->heap_changes_missed;
     losses->snapshots_missed += process->snapshots_missed;
     losses->allocators_missed |= process->allocators_missed;
-    losses->handlers_unsampled |= process->handlers_unsampled;
 }
 
 void losses_note_thread(struct losses *losses, const struct thread_record *thread)
@@ -77,9 +76,6 @@ static void warn_of_time(const struct losses *losses, const struct recording_set
         profile_warn(profile, name,
                      "%.3f seconds ran with every signal blocked, and are charged to where that ended",
                      1e-9 * (double)losses->late_ns);
-    if (losses->late_ns && losses->handlers_unsampled)
-        profile_warn(profile, name,
-                     "time in handlers on small signal stacks is charged to the code they interrupted");
 }
 
 static void withdraw_totals(struct profile *profile)

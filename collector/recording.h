@@ -156,11 +156,10 @@ struct process_record {
     uint64_t agent_start, agent_end;
     uint64_t thread_start_site; /* where libc calls a thread's procedure */
     _Atomic uint32_t missed_threads, timers_refused, heap_changes_missed, snapshots_missed;
-    _Atomic bool heap_abandoned;     /* a thread never gave its lock back */
-    _Atomic bool has_left;           /* for a program without the agent, or never had hooks */
-    _Atomic bool allocators_missed;  /* there were more than the agent has slots for */
-    _Atomic bool handlers_unsampled; /* because an alternate signal stack is too small for us too */
-    _Atomic bool samplers_refused;   /* it has restricted queued signals, which perf events need */
+    _Atomic bool heap_abandoned;    /* a thread never gave its lock back */
+    _Atomic bool has_left;          /* for a program without the agent, or never had hooks */
+    _Atomic bool allocators_missed; /* there were more than the agent has slots for */
+    _Atomic bool samplers_refused;  /* it has restricted queued signals, which perf events need */
 };
 
 enum request_kind {

@@ -67,12 +67,10 @@ static bool may_change_code(void)
 
 static bool start_recording(const uint64_t *auxiliary_vector, uint64_t recorded_ns)
 {
-    enum { OLDER_KERNELS_SIGNAL_FRAME_BYTES = 4096 };
-    uint64_t now_ns = sampler_clock_ns(), frame_bytes = auxiliary_value(auxiliary_vector, AT_MINSIGSTKSZ);
+    uint64_t now_ns = sampler_clock_ns();
 
     if (!process_begin())
         return false;
-    process.signal_frame_bytes = frame_bytes ? frame_bytes : OLDER_KERNELS_SIGNAL_FRAME_BYTES;
     process.record->exec_ns = now_ns > recorded_ns ? now_ns - recorded_ns : 0;
     if (!may_change_code()) {
         mailbox_ask((struct request){.kind = REQUEST_FOLLOW}, "", 0);

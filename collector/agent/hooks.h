@@ -6,6 +6,7 @@
 #include "collector/x86_64/agent/machine.h"
 
 #include <dlfcn.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -28,6 +29,8 @@ int hook_execveat(int folder, const char *path, char *const *arguments, char *co
 int hook_fexecve(int fd, char *const *arguments, char *const *environment);
 int hook___libc_sigaction(int signal, const struct sigaction *action, struct sigaction *old);
 int hook_sigaltstack(const stack_t *stack, stack_t *old);
+void hook_siglongjmp(struct __jmp_buf_tag *place, int value);
+void hook___longjmp_chk(struct __jmp_buf_tag *place, int value);
 int hook_prctl(int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d);
 int hook_setrlimit(int resource, const struct rlimit *limit);
 int hook_prlimit(pid_t pid, int resource, const struct rlimit *limit, struct rlimit *old);

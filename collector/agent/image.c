@@ -11,7 +11,7 @@ uint64_t auxiliary_value(const uint64_t *vector, uint64_t type)
     return 0;
 }
 
-static void find_build_id(const ElfW(Phdr) * segment, struct image *image)
+static void read_notes(const ElfW(Phdr) * segment, struct image *image)
 {
     uint64_t pad = segment->p_align == 8 ? 7 : 3;
     uint64_t at = image->bias + segment->p_vaddr, end = at + segment->p_filesz;
@@ -21,6 +21,7 @@ static void find_build_id(const ElfW(Phdr) * segment, struct image *image)
         uint64_t contents = (at + sizeof *note + note->n_namesz + pad) & ~pad;
 
         at = (contents + note->n_descsz + pad) & ~pad;
+        image->is_go |= at <= end && note->n_namesz == 4 && !memcmp(note + 1, "Go\0", 4);
         if (at <= end && note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 &&
             !memcmp(note + 1, "GNU", 4) && note->n_descsz <= MAX_BUILD_ID_BYTES) {
             image->build_id = (const uint8_t *)contents;
@@ -38,7 +39,7 @@ static void read_segments(const ElfW(Phdr) * segments, size_t count, uint64_t bi
         else if (segment->p_type == PT_DYNAMIC)
             image->dynamic_addr = bias + segment->p_vaddr;
         else if (segment->p_type == PT_NOTE)
-            find_build_id(segment, image);
+            read_notes(segment, image);
 
     for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
         uint64_t start = bias + segment->p_vaddr, end = start + segment->p_memsz;

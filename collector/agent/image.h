@@ -12,6 +12,7 @@ struct image {
     struct unwind_table unwind;
     const uint8_t *build_id;
     uint8_t build_id_size;
+    bool is_go;
     uint64_t dynamic_addr;
 };
 

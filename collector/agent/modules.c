@@ -5,6 +5,7 @@
 #include "collector/agent/instrument.h"
 #include "collector/agent/process.h"
 #include "collector/agent/runtime_hooks.h"
+#include "collector/agent/signal_stacks.h"
 #include "collector/agent/text.h"
 #include "collector/agent/trace_runtime.h"
 
@@ -187,6 +188,8 @@ struct module *modules_open(const struct link_map *map, bool in_own_namespace)
         absolute_path(map->l_name, path);
     struct file_identity identity = kind == MODULE_PROGRAM ? locate_program(path) : identify(path);
 
+    if (image.is_go)
+        signal_stacks_stop_moving();
     /* An address that had no module, and so no rule, may be in the caches. */
     modules_generation++;
     struct module *module = reload(&image, identity);

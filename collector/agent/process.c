@@ -62,7 +62,6 @@ bool process_begin(void)
     record->agent_end = (uint64_t)__etext;
     if (parent) {
         memcpy(record->name, parent->name, sizeof record->name);
-        record->handlers_unsampled = parent->handlers_unsampled;
         record->thread_start_site = parent->thread_start_site;
     } else {
         sys(SYS_prctl, PR_GET_NAME, record->name);

@@ -10,7 +10,6 @@ struct process {
     uint32_t pid;
     uint64_t newest_load; /* kept here too, since a forked child cannot trust its parent's record */
     const char *recording_path;
-    uint64_t signal_frame_bytes; /* the most that the kernel puts on a stack */
 };
 
 extern struct process process;

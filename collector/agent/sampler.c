@@ -38,10 +38,10 @@ void sampler_install_handler(void)
     machine_install_handler(SAMPLE_SIGNAL, machine_sample_entry);
 }
 
-void sampler_chain(const struct sigaction *action)
+void sampler_chain(uint64_t handler)
 {
-    if (action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN)
-        sampler_chained_handler = (uint64_t)action->sa_sigaction;
+    if (handler > (uint64_t)SIG_IGN)
+        sampler_chained_handler = handler;
 }
 
 static bool wants_fast_clock(void)

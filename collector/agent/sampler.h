@@ -9,7 +9,8 @@
 
 /* glibc installs its own handler for our signal when the first thread starts: we pass its signals on. */
 void sampler_install_handler(void);
-void sampler_chain(const struct sigaction *action);
+void sampler_chain(uint64_t handler);
+extern uint64_t sampler_chained_handler;
 
 void sampler_start(struct agent_thread *thread);
 void sampler_stop(struct agent_thread *thread);

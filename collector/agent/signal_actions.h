@@ -1,8 +1,12 @@
-/* The few changes that we make to signal actions, all hidden from the program. */
+/* The few changes that we make to signal actions and masks, all hidden from the program. */
 #pragma once
+
+#include "collector/x86_64/agent/machine.h"
 
 /* Catches the signals of a crash while their action is the default, to note where they struck. */
 void signal_actions_begin(void);
 
-/* From now on, samples wait while a handler runs on an alternate stack. */
-void signal_actions_keep_samples_out(void);
+/* rt_sigaction and rt_sigprocmask through syscall(), where glibc does not guard our signal. */
+long signal_actions_set(int signal, const struct kernel_sigaction *action, struct kernel_sigaction *old,
+                        size_t mask_size);
+long signal_actions_mask(int how, const uint64_t *mask, uint64_t *old, size_t mask_size);

@@ -2,10 +2,11 @@
 
 #include "collector/agent/hooks.h"
 #include "collector/agent/process.h"
-#include "collector/agent/signal_actions.h"
 
-/* On a stack with less room than this, a sample inside the program's own handler could overflow it. */
-enum { ROOMY_STACK_BYTES = 32 << 10 };
+/* SS_AUTODISARM, which only the kernel can honour, since it acts again when the handler returns. */
+#define DISARMS_ITSELF (1U << 31)
+
+static _Atomic bool frames_stay;
 
 void signal_stacks_begin(struct agent_thread *thread)
 {
@@ -17,36 +18,40 @@ void signal_stacks_begin(struct agent_thread *thread)
         sys(SYS_sigaltstack, &thread->own_signal_stack);
 }
 
-static bool is_ours(const struct agent_thread *thread, const stack_t *stack)
+void signal_stacks_stop_moving(void)
 {
-    return stack->ss_sp == thread->own_signal_stack.ss_sp;
+    frames_stay = true;
 }
 
-static stack_t as_the_program_sees(const struct agent_thread *thread, stack_t real)
+static bool holds(const stack_t *stack, uint64_t stack_pointer)
 {
-    stack_t shown = thread->program_signal_stack;
-
-    if (!is_ours(thread, &real))
-        return real;
-    if (!(shown.ss_flags & SS_DISABLE))
-        shown.ss_flags |= real.ss_flags & SS_ONSTACK;
-    return shown;
+    return stack_pointer - 1 - (uint64_t)stack->ss_sp < stack->ss_size;
 }
 
-/* The kernel has just taken the program's stack, or its wish for none. */
-static void settle(struct agent_thread *thread)
+struct moved_frame signal_stacks_move_frame(char *frame)
 {
-    stack_t set = {0};
+    struct agent_thread *thread = machine_thread();
+    const stack_t *own = &thread->own_signal_stack, *wanted = &thread->program_signal_stack;
+    uint64_t free_top = machine_stack_below_interrupted(frame);
 
-    sys(SYS_sigaltstack, 0, &set);
-    thread->program_signal_stack = set;
-    /* The kernel accepts stacks that cannot hold its own frame, and kills on their first use. */
-    if ((set.ss_flags & SS_DISABLE) || set.ss_size < process.signal_frame_bytes)
-        sys(SYS_sigaltstack, &thread->own_signal_stack);
-    else if (set.ss_size < ROOMY_STACK_BYTES + process.signal_frame_bytes)
-        signal_actions_keep_samples_out();
+    if (frames_stay || !holds(own, (uint64_t)frame) || holds(own, free_top))
+        return (struct moved_frame){frame, NULL};
+
+    bool is_alternate = wanted->ss_size;
+    uint64_t top =
+        is_alternate && !holds(wanted, free_top) ? (uint64_t)wanted->ss_sp + wanted->ss_size : free_top;
+    char *end = (char *)own->ss_sp + own->ss_size, *moved = machine_frame_place(frame, end, top);
+    /* The kernel accepts stacks that cannot hold its own frame. */
+    if (is_alternate && !holds(wanted, (uint64_t)moved))
+        return (struct moved_frame){frame, NULL};
+
+    /* From here until the handler is on its frame, another signal would overwrite one of the two. */
+    thread->handler_mask = sys_block_signals();
+    machine_move_frame(moved, frame, end);
+    return (struct moved_frame){moved, &thread->handler_mask};
 }
 
+/* The kernel has the program's stack for the length of the call, so that it gives the usual answers. */
 int hook_sigaltstack(const stack_t *stack, stack_t *old)
 {
     struct agent_thread *thread = process_is_borrowed() ? NULL : threads_adopt();
@@ -55,11 +60,33 @@ int hook_sigaltstack(const stack_t *stack, stack_t *old)
         return ORIGINAL(sigaltstack)(stack, old);
 
     uint64_t mask = sys_block_signals();
+    stack_t real = {0};
+
+    sys(SYS_sigaltstack, 0, &real);
+    if (real.ss_sp == thread->own_signal_stack.ss_sp)
+        machine_set_signal_stack(&thread->program_signal_stack);
+
     int result = ORIGINAL(sigaltstack)(stack, old);
-    if (result == 0 && old)
-        *old = as_the_program_sees(thread, *old);
-    if (result == 0 && stack)
-        settle(thread);
+    sys(SYS_sigaltstack, 0, &real);
+    real.ss_flags &= ~SS_ONSTACK;
+    thread->program_signal_stack = real;
+    if (!(real.ss_flags & DISARMS_ITSELF))
+        machine_set_signal_stack(&thread->own_signal_stack);
     sys_set_signal_mask(mask);
     return result;
+}
+
+void hook_siglongjmp(struct __jmp_buf_tag *place, int value)
+{
+    ORIGINAL(siglongjmp)(place, value);
+}
+
+/* _FORTIFY_SOURCE allows a jump to a lower address only if the kernel says that we are on a signal stack. */
+void hook___longjmp_chk(struct __jmp_buf_tag *place, int value)
+{
+    if (ORIGINAL(siglongjmp) &&
+        holds(&machine_thread()->program_signal_stack, (uint64_t)__builtin_frame_address(0)))
+        ORIGINAL(siglongjmp)(place, value);
+    else
+        ORIGINAL(__longjmp_chk)(place, value);
 }

@@ -2,6 +2,7 @@
 #include "collector/agent/hooks.h"
 #include "collector/agent/process.h"
 #include "collector/agent/sampler.h"
+#include "collector/agent/signal_actions.h"
 #include "collector/agent/spawn_hooks.h"
 #include "collector/agent/text.h"
 
@@ -78,6 +79,10 @@ long hook_syscall(long number, long a, long b, long c, long d, long e, long f)
         return hook_execve((const char *)a, (char **)b, (char **)c);
     case SYS_execveat:
         return hook_execveat((int)a, (const char *)b, (char **)c, (char **)d, (int)e);
+    case SYS_rt_sigaction:
+        return signal_actions_set((int)a, (const void *)b, (void *)c, (size_t)d);
+    case SYS_rt_sigprocmask:
+        return signal_actions_mask((int)a, (const uint64_t *)b, (uint64_t *)c, (size_t)d);
     case SYS_sigaltstack:
         return hook_sigaltstack((const stack_t *)a, (stack_t *)b);
     case SYS_setrlimit:

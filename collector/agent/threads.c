@@ -18,8 +18,8 @@ enum {
     DISTINCT_THREADS = 64,
     ENDED_THREAD_PROBES = 16,
     HANDLER_STACK_BYTES = 16 << 10,
-    /* The program's SA_ONSTACK handlers run here too, in threads for which it has set no stack. */
-    SIGNAL_STACK_BYTES = 512 << 10,
+    /* The program's handlers run here too, when their frames cannot be moved. */
+    SIGNAL_STACK_BYTES = 128 << 10,
     STATE_BYTES = PAGE_BYTES + SIGNAL_STACK_BYTES + HANDLER_STACK_BYTES + sizeof(struct agent_thread),
 };
 

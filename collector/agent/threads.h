@@ -38,6 +38,7 @@ struct agent_thread {
     /* Its own stack is known to be readable between these; nothing at or below `foreign_stack` is. */
     uint64_t stack_low, stack_high, foreign_stack;
     stack_t own_signal_stack, program_signal_stack;
+    uint64_t handler_mask; /* of the signal whose frame is being moved */
     struct thread_clocks clocks;
 
     struct trace_origin trace_origin; /* of its latest fork, for the child */

@@ -1,6 +1,7 @@
 /* Where the kernel and the C library enter the agent. */
 #include <sys/syscall.h>
 
+#define SIG_SETMASK 2
 #define SI_CODE 8
 #define SI_TKILL (-6)
 
@@ -20,7 +21,7 @@
 
     .text
 
-/* The kernel's frame may be on the program's own alternate stack, so we use none of that. */
+/* The kernel's frame may be on a stack that the program set behind our back, so we use none of that. */
 procedure machine_sample_entry
     cmpl $SI_TKILL, SI_CODE(%rsi)
     je 1f
@@ -38,6 +39,49 @@ procedure machine_sample_entry
     jmp *%rax
 2:  ret
 end machine_sample_entry
+
+/* Stands in for a handler that asked for the alternate stack, and leaves no frame of its own. */
+procedure machine_handler_entry
+    lea 8(%rsp), %rax
+    cmp %rax, %rdx
+    jne 2f                      /* called by another handler, and not by the kernel */
+    mov %edi, %ebx
+    sub %rsp, %rsi
+    mov %rsi, %r12
+    mov %rsp, %rdi
+    push %rax
+    .cfi_adjust_cfa_offset 8
+    call signal_stacks_move_frame
+    mov %rax, %rsp
+    .cfi_adjust_cfa_offset -8
+    test %rdx, %rdx
+    jz 1f
+    mov $SIG_SETMASK, %edi
+    mov %rdx, %rsi
+    xor %edx, %edx
+    mov $8, %r10d
+    mov $SYS_rt_sigprocmask, %eax
+    syscall
+1:  mov %ebx, %edi
+    lea (%rsp,%r12), %rsi
+    lea 8(%rsp), %rdx
+2:  mov %edi, %edi
+    lea signal_handlers(%rip), %r11
+    xor %eax, %eax
+    jmp *(%r11,%rdi,8)
+end machine_handler_entry
+
+procedure machine_set_signal_stack
+    mov %rsp, %rdx
+    .cfi_def_cfa_register %rdx
+    xor %esp, %esp
+    xor %esi, %esi
+    mov $SYS_sigaltstack, %eax
+    syscall
+    mov %rdx, %rsp
+    .cfi_def_cfa_register %rsp
+    ret
+end machine_set_signal_stack
 
 /* Unwinders recognise a signal frame by exactly these two instructions, where there is no rule. */
     .globl machine_signal_return

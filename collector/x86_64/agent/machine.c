@@ -24,6 +24,35 @@ struct unwind_state machine_interrupted_state(const void *context)
     return state;
 }
 
+/* A frame is the handler's return address, the context, the siginfo, and then the vector registers. */
+static ucontext_t *context_of(const char *frame)
+{
+    return (ucontext_t *)(frame + sizeof(uint64_t));
+}
+
+uint64_t machine_stack_below_interrupted(const char *frame)
+{
+    enum { RED_ZONE_BYTES = 128 };
+
+    return (uint64_t)context_of(frame)->uc_mcontext.gregs[REG_RSP] - RED_ZONE_BYTES;
+}
+
+char *machine_frame_place(const char *frame, const char *end, uint64_t top)
+{
+    enum { XSAVE_ALIGNMENT = 64 };
+
+    return (char *)((uint64_t)frame + ((top - (uint64_t)end) & -(uint64_t)XSAVE_ALIGNMENT));
+}
+
+void machine_move_frame(char *to, const char *frame, const char *end)
+{
+    mcontext_t *registers = &context_of(to)->uc_mcontext;
+
+    memcpy(to, frame, (size_t)(end - frame));
+    if (registers->fpregs)
+        registers->fpregs = (fpregset_t)(to + ((const char *)registers->fpregs - frame));
+}
+
 bool machine_follows_call(const uint8_t *code)
 {
     enum { DIRECT_CALL = 0xe8, GROUP_FIVE = 0xff, OPERATION_BITS = 0x38, INDIRECT_CALL = 0x10 };

@@ -68,6 +68,14 @@ void machine_install_handler(int signal, void (*handler)(int, siginfo_t *, void 
 
 struct unwind_state machine_interrupted_state(const void *context);
 
+/* Works even while we are on the present one, which the kernel tells by the stack pointer. Block signals. */
+void machine_set_signal_stack(const stack_t *stack);
+
+/* For the kernel's frame of a signal, which ends at `end`. The first is where free stack began. */
+uint64_t machine_stack_below_interrupted(const char *frame);
+char *machine_frame_place(const char *frame, const char *end, uint64_t top);
+void machine_move_frame(char *to, const char *frame, const char *end);
+
 /* Whether the eight bytes before `code` end in a call instruction. */
 bool machine_follows_call(const uint8_t *code);
 
@@ -90,5 +98,6 @@ static inline void machine_pause(void)
 
 /* In entry.S. */
 void machine_sample_entry(int signal, siginfo_t *info, void *context);
+void machine_handler_entry(int signal, siginfo_t *info, void *context);
 void *machine_thread_entry(void *thread);
 void machine_signal_return(void);

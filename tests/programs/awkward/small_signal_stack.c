@@ -1,6 +1,7 @@
 // Handles signals on a small alternate stack, with a guard page below, and reads back all that it sets.
 // calls: on_signal work 20
 // hot: main 80
+// hot: on_signal 25
 #include "common.h"
 
 #include <sys/auxv.h>
