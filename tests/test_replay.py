@@ -83,7 +83,7 @@ def test_pipes_and_gzip():
 
 
 def test_a_cut_trace_replays_as_far_as_it_goes():
-    Path("mprof.trace").write_bytes(FIXTURE.read_bytes()[:FIXTURE.stat().st_size * 7 // 10])
+    Path("mprof.trace").write_bytes(FIXTURE.read_bytes()[:-60])
     kept = events()
     assert 0 < len(kept) < len(events(FIXTURE)) and kept == events(FIXTURE)[:len(kept)]
     assert f"cut short; its last whole event is {len(kept)}" in mprof("replay").stderr

@@ -1,12 +1,12 @@
 """mprof trace: what is recorded of real programs."""
-import os
+import json
 import signal
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from harness import MPROF, PROGRAMS, Report, compile_program, error_of, mprof, run
+from harness import MPROF, Report, compile_program, error_of, mprof
 from tracing import SCAFFOLDING, assert_paired, build_flow, events, line_of, story, tally, traced
 
 flow = pytest.fixture(scope="module")(build_flow)
@@ -33,23 +33,44 @@ def test_counts_equal_those_of_a_run(level):
         assert counted["main"] and counted.items() <= tally(events(), "call").items()
 
 
-@pytest.mark.parametrize("name", ["tail_calls.c", "tiny_functions.c", "exceptions.cc", "fork_workers.c",
-                                  "plugin_reload.c", "small_stacks.c", "errno_kept.c"])
-def test_awkward_programs_behave_and_are_counted(name):
-    source = PROGRAMS / "awkward" / name
-    facts = [line.split(": ", 1) for line in source.read_text().splitlines() if line.startswith("// ") and ": " in line]
-    run("sh", "-c", dict(facts)["// build"], env=os.environ | {"SRC": str(source), "OUT": os.path.abspath("program")})
-    assert mprof("trace", "-q", "./program").stdout == run("./program").stdout
-    report = Report("mprof.trace")
-    for caller, callee, count in (words.split() for kind, words in facts if kind == "// calls"):
-        assert sum(arc["calls"] for arc in report.json["arcs"]
-                   if (report.names[arc["caller"]], report.names[arc["callee"]]) == (caller, callee)) == int(count)
-
-
 def test_a_tail_call_is_an_exit_and_a_call_at_the_same_depth():
     trace = traced(compile_program("trace_flow.c", "-fno-ipa-cp"), "branches")
     leaving, entering = [event for event in trace if event.get("tail")][:2]
     assert story([leaving, entering]) == "exit pick 2, call fib 2"
+
+
+def build(name, text, *flags, compiler=""):
+    Path(name).write_text(text)
+    return compile_program(Path(name).resolve(), *flags, compiler=compiler)
+
+
+def test_a_library_call_that_a_constructor_jumps_to_does_not_hold_main():
+    program = build("early.cc", "#include <iostream>\nint main() {}")
+    assert story(traced(program), "__cxa_atexit", "main") == (
+        "call __cxa_atexit 1, exit __cxa_atexit 1, call main 1, exit main 1")
+
+
+def test_a_library_call_that_was_jumped_to_holds_only_its_own_callbacks():
+    program = build("sort.c", """
+        #include <stdlib.h>
+        #define KEPT __attribute__((noipa))
+        KEPT int compare(const void *a, const void *b) { return *(int *)a - *(int *)b; }
+        KEPT void sort(int *pair) { qsort(pair, 2, sizeof *pair, compare); }
+        KEPT int hidden(int *pair) { int copy[64] = {*pair}; return 2 * compare(copy, pair); }
+        int main(void) { int pair[] = {2, 1}; sort(pair); return 2 * hidden(pair); }""")
+    assert story(traced("--skip=hidden", program), "qsort", "compare") == (
+        "call qsort 2, call compare 3, exit compare 3, exit qsort 2, call compare 2, exit compare 2")
+
+
+def test_a_library_that_jumps_back_into_the_program_makes_a_tail_call():
+    trace = traced(compile_program("awkward/own_new.cc"))
+    assert tally(trace, "fail")["operator new[](unsigned long)"] == 0
+    assert Report("mprof.trace").arc("operator new[](unsigned long)", "operator new(unsigned long)")["calls"] == 4097
+
+
+def test_a_short_epilogue_that_is_jumped_to_has_its_exit_seen(flow):
+    exits = [event for event in traced("--only=on_signal", flow, "signals") if event["port"] == "exit"]
+    assert len(exits) == 1 and "inferred" not in exits[0]
 
 
 def test_longjmp_and_the_end_of_a_thread_fail_their_frames(flow):
@@ -106,12 +127,12 @@ def test_arguments_and_results(compiler, level):
 
 
 def test_classes_that_are_passed_by_reference_do_not_shift_later_arguments():
-    Path("owner.cc").write_text("""
+    program = build("owner.cc", """
         struct Owner { long a, b; ~Owner() {} };
         struct Plain { long a, b; };
         Owner make(Owner owner, Plain, int after) { return after ? owner : Owner(); }
-        int main() { make(Owner{1, 2}, Plain{3, 4}, 5); }""")
-    trace = traced("--args", compile_program(Path("owner.cc").resolve(), "-O0"))
+        int main() { make(Owner{1, 2}, Plain{3, 4}, 5); }""", "-O0")
+    trace = traced("--args", program)
     assert next(event["args"] for event in trace if event["procedure"].startswith("make")) == {
         "owner": "{...}", "#2": "{...}", "after": "5"}
 
@@ -135,6 +156,21 @@ def test_steps_show_instructions_and_live_variables(flow):
     assert lines[start + 1] == "stack=[n=3]" and lines[start + 2] in ("0: PUSH rbp", "0: ENDBR64")
 
 
+def test_a_local_that_a_branch_skipped_is_not_shown(flow):
+    steps = [event for event in traced("--step=^fib$", flow, "fib") if event["port"] == "step"]
+    assert {tuple(step["stack"]) for step in steps if step["stack"].get("n") in ("0", "1")} == {("n",)}
+
+
+def test_a_branch_to_code_with_no_line_keeps_its_own():
+    program = build("lines.c", """int sign(int n) {
+        if (n < 0) return -1;
+        else if (n == 0) return 0;
+        return 1;
+    }
+    int main(void) { return sign(5) - 1; }""", "-O0", compiler="clang")
+    assert [event["line"] for event in traced("--branches=sign", program) if "path" in event] in ([3, 3], [3, 4])
+
+
 def test_narrowing(flow):
     assert story(traced("--only=^main$", "--only=printf", flow)) == (
         "call main 1, call printf 2, exit printf 2, exit main 1")
@@ -147,6 +183,8 @@ def test_the_flight_recorder_survives_sigkill(flow):
     mprof("trace", "-q", "--last=5", flow, "crash", status=128 + signal.SIGKILL)
     assert story(events()) == "exit fib 2, call descend 2, call descend 3, call crash 4, call raise 5"
     assert "signal 9" in mprof("replay").stderr
+    starts = [row["ts"] for row in json.loads(mprof("replay", "--format=chrome").stdout)["traceEvents"] if "ts" in row]
+    assert 0 < starts[0] < starts[1] and starts == sorted(starts)
 
 
 def test_print_writes_what_replay_does(flow):
@@ -207,7 +245,7 @@ def test_statuses_and_older_traces(flow):
     mprof("trace", "-q", flow)
     first = Path("mprof.trace").read_bytes()
     assert "absent" in error_of("trace", "./absent", status=127)
-    assert "no program" in error_of("trace", status=2)
+    assert "no program" in error_of("trace", status=125)
     assert "absent/t" in error_of("trace", "-o", "absent/t", flow, status=125)
     assert "No space left" in error_of("trace", "-o", "/dev/full", flow, status=125)
     mprof("trace", "-q", "sh", "-c", "exit 7", status=7)

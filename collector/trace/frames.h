@@ -8,13 +8,15 @@ struct frame_marks {
     bool is_inherited : 1; /* from the parent process, which has its call and its exit */
     bool is_library : 1;
     bool may_return_unseen : 1;
+    bool has_untraced_caller : 1; /* where it returns to, which a tail call does not change */
     bool switches_stacks : 1;
 };
 
 struct machine_frame {
-    uint64_t sp; /* where its return address is */
-    uint64_t return_addr;
+    uint64_t sp;          /* where its return address is */
+    uint64_t return_addr; /* of a library call: as an ELF address, or 0 after a tail jump */
     uint64_t call, start_ns;
+    uint64_t stored; /* the locals that its steps have set; see struct values */
     struct traced_procedure *procedure;
     GString *path; /* or NULL */
     uint32_t site, depth;

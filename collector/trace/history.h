@@ -41,6 +41,7 @@ struct traced_thread {
     struct {
         uint32_t word;
         uint64_t sp, return_addr;
+        bool has_untraced_caller;
     } tail;
 
     struct runtime_calls *runtime; /* NULL until it reports a call */

@@ -2,6 +2,7 @@
  * For unoptimised code, DWARF gives each variable one slot of the frame for the whole procedure, although
  * the slot holds rubbish until it is first stored to. So a variable in a slot counts as live only after
  * an instruction that stores to it or takes its address. Until then a parameter is where it was passed.
+ * A branch may lead past a local's store, so each frame also keeps track of those that it has run.
  */
 #include "collector/trace/live_values.h"
 
@@ -131,21 +132,34 @@ static struct location unstored_location(const struct live_values *live, guint i
     return live->written_registers >> passed.base & 1 ? (struct location){.kind = LOCATION_NONE} : passed;
 }
 
-static void learn(struct live_values *live, uint64_t elf_addr, const struct effects *effects)
+static uint64_t local_bit(const struct live_values *live, guint index)
+{
+    const struct variable *variable = variable_at(live, index);
+
+    return index < 64 && !variable->is_parameter && is_in_slot(variable) ? UINT64_C(1) << index : 0;
+}
+
+/* Returns the locals that the instruction sets. */
+static uint64_t learn(struct live_values *live, uint64_t elf_addr, const struct effects *effects)
 {
     const struct location *touched = &effects->touched;
+    uint64_t stores = 0;
 
     live->written_registers |= effects->written_registers;
     for (guint i = 0; touched->kind == LOCATION_MEMORY && i < live->signature->variables->len; i++) {
         const struct variable *variable = variable_at(live, i);
 
-        if (live->is_stored[i] || !is_in_slot(variable) || !variable_is_in_scope(variable, elf_addr))
+        if (!is_in_slot(variable) || !variable_is_in_scope(variable, elf_addr))
             continue;
         struct location slot = resolve(live, location_at(variable->locations, elf_addr), elf_addr);
-        live->is_stored[i] = slot.kind >= LOCATION_MEMORY && slot.base == touched->base &&
-                             touched->offset < slot.offset + (int64_t)variable->type->size &&
-                             slot.offset < touched->offset + effects->touched_size;
+        if (slot.kind >= LOCATION_MEMORY && slot.base == touched->base &&
+            touched->offset < slot.offset + (int64_t)variable->type->size &&
+            slot.offset < touched->offset + effects->touched_size) {
+            live->is_stored[i] = true;
+            stores |= local_bit(live, i);
+        }
     }
+    return stores;
 }
 
 struct values *live_variables(struct live_values *live, uint64_t elf_addr, uint32_t length)
@@ -162,9 +176,11 @@ struct values *live_variables(struct live_values *live, uint64_t elf_addr, uint3
         bool is_popped = location.kind >= LOCATION_MEMORY && location.base == UNWIND_SP &&
                          location.offset < -RED_ZONE_BYTES;
 
-        if (location.kind > LOCATION_UNKNOWN && !is_popped && variable_is_in_scope(variable, elf_addr))
+        if (location.kind > LOCATION_UNKNOWN && !is_popped && variable_is_in_scope(variable, elf_addr)) {
             values_add(values, variable->name, variable->type, location);
+            values_await_store(values, local_bit(live, i));
+        }
     }
-    learn(live, elf_addr, &effects);
+    values->stores = learn(live, elf_addr, &effects);
     return values;
 }

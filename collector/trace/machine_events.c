@@ -11,11 +11,11 @@ static bool has_payload(const struct probe *probe, const struct raw_event *raw)
 }
 
 static inline const char *values_text(struct history *history, const struct probe *probe,
-                                      const struct raw_event *raw)
+                                      const struct raw_event *raw, uint64_t stored)
 {
     if (!has_payload(probe, raw))
         return NULL;
-    values_format(probe->values, raw->payload, history->text);
+    values_format(probe->values, raw->payload, stored, history->text);
     return history->text->str;
 }
 
@@ -30,8 +30,20 @@ static uint32_t site_of(struct history *history, struct probe *probe)
  */
 static bool follows_unseen_jump(const struct machine_frame *top, const struct raw_event *raw)
 {
-    return top && top->sp == raw->sp && top->return_addr == raw->value &&
+    return top && top->sp == raw->sp && top->return_addr == raw->value && !top->marks.is_library &&
            (top->jump_word || (top->procedure->has_blind_jump && !top->procedure->has_blind_return));
+}
+
+/*
+ * A library procedure may jump back into the program, as operator new[] does to a replaced operator new.
+ * A module's bias is whole pages, so the call's ELF address is enough to tell its return address.
+ */
+static bool follows_library_jump(const struct machine_frame *top, const struct raw_event *raw)
+{
+    enum { PAGE_BYTES = 4096 };
+
+    return top && top->sp == raw->sp && top->marks.is_library && top->return_addr &&
+           !top->marks.may_return_unseen && (raw->value - top->return_addr) % PAGE_BYTES == 0;
 }
 
 /* A jump to a procedure that is not traced has no successor to see. */
@@ -44,10 +56,26 @@ static bool follows_seen_jump(const struct traced_thread *thread, const struct p
     return jump->symbol || jump->target_addr == entry->procedure->elf_addr;
 }
 
+/*
+ * A library procedure that was jumped to returns unseen. Where untraced code may have run since, a deeper
+ * call does not show that it is still there: a constructor ends by jumping to __cxa_atexit, and main is next.
+ */
+static bool may_be_over(const struct machine_frame *top, const struct call_site *call)
+{
+    return top && top->marks.is_library && top->marks.may_return_unseen && !top->marks.switches_stacks &&
+           !call->caller && call->arrival == ARRIVAL_CALL &&
+           (top->marks.has_untraced_caller || call->is_from_traced_module);
+}
+
 static inline void prepare_call(struct traced_thread *thread, const struct call_site *call, uint64_t sp)
 {
-    if (!stacks_is_plain_call(thread->running, call, sp))
+    if (!stacks_is_plain_call(thread->running, call, sp)) {
+        const struct machine_frame *top = frames_top(thread->running);
+
+        if (may_be_over(top, call) && sp < top->sp)
+            frames_exit_unseen(thread, EVENT_INFERRED);
         stacks_prepare_call(thread, call, sp);
+    }
     frames_wake(thread);
 }
 
@@ -58,9 +86,14 @@ static void take_entry(struct traced_thread *thread, const struct probe *probe, 
     const struct traced_procedure *procedure = probe->procedure;
     uint32_t jump_word = 0;
     unsigned flags = EVENT_TAIL;
+    struct frame_marks marks = {.may_return_unseen = procedure->has_blind_return || procedure->has_blind_jump,
+                                .has_untraced_caller = top && top->marks.has_untraced_caller};
 
     if (follows_seen_jump(thread, probe, raw)) {
+        marks.has_untraced_caller = thread->tail.has_untraced_caller;
         jump_word = thread->tail.word;
+    } else if (follows_library_jump(top, raw)) {
+        frames_exit_unseen(thread, EVENT_TAIL);
     } else if (!follows_unseen_jump(top, raw)) {
         flags = 0;
     } else if (top->jump_word) {
@@ -73,12 +106,11 @@ static void take_entry(struct traced_thread *thread, const struct probe *probe, 
     const struct call_site *call =
         call_sites_find(history->sites, &thread->process->calls, raw->word,
                         jump_word ? FROM_TAIL_JUMP | jump_word : raw->value & ~FROM_TAIL_JUMP);
-    if (!flags)
+    if (!flags) {
+        marks.has_untraced_caller = !call->caller;
         prepare_call(thread, call, raw->sp);
-    frames_call(
-        thread, call, raw->sp, raw->value,
-        (struct frame_marks){.may_return_unseen = procedure->has_blind_return || procedure->has_blind_jump},
-        flags, values_text(history, probe, raw));
+    }
+    frames_call(thread, call, raw->sp, raw->value, marks, flags, values_text(history, probe, raw, 0));
 }
 
 /* Whether the frame at `sp` is then on top, and is the probe's. */
@@ -100,7 +132,7 @@ static void take_return(struct traced_thread *thread, struct probe *probe, const
 {
     if (!reach_own_frame(thread, probe, raw->sp))
         return;
-    frames_exit(thread, site_of(thread->history, probe), 0, values_text(thread->history, probe, raw));
+    frames_exit(thread, site_of(thread->history, probe), 0, values_text(thread->history, probe, raw, 0));
     frames_wake(thread);
 }
 
@@ -115,9 +147,10 @@ static G_GNUC_NO_INLINE void call_library(struct traced_thread *thread, const st
     if (!flags)
         prepare_call(thread, call, raw->sp);
     frames_call(
-        thread, call, raw->sp, 0,
+        thread, call, raw->sp, probe->kind == POINT_LIBRARY_CALL ? probe->elf_addr + probe->length : 0,
         (struct frame_marks){.is_hidden = probe->hides_callee,
                              .is_library = true,
+                             .has_untraced_caller = flags ? thread->tail.has_untraced_caller : !call->caller,
                              .may_return_unseen = !probe->sees_return && probe->role != LIBRARY_NEVER_RETURNS,
                              .switches_stacks = probe->role == LIBRARY_SWITCHES},
         flags, NULL);
@@ -137,6 +170,7 @@ static G_GNUC_NO_INLINE void take_tail_jump(struct traced_thread *thread, struct
         thread->tail.word = raw->word;
         thread->tail.sp = raw->sp;
         thread->tail.return_addr = top->return_addr;
+        thread->tail.has_untraced_caller = top->marks.has_untraced_caller;
         frames_exit(thread, site_of(thread->history, probe), EVENT_TAIL, NULL);
     }
     if (probe->symbol && (!probe->hides_callee || probe->role != LIBRARY_PLAIN))
@@ -221,7 +255,8 @@ static G_GNUC_NO_INLINE void take_inner_event(struct traced_thread *thread, stru
         event.site = site_of(history, probe);
     event.port = trace_site(history->trace, event.site)->port;
     if (event.port == PORT_STEP) {
-        event.values = values_text(history, probe, raw);
+        event.values = values_text(history, probe, raw, frame->stored);
+        frame->stored |= probe->values->stores;
         event.flags = thread->stepping == frame->call ? 0 : EVENT_RESUMING;
         thread->stepping = probe->is_call ? 0 : frame->call;
     } else if (event.port != PORT_SWITCH) {

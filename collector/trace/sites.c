@@ -75,12 +75,18 @@ static procedure_id name_procedure(struct sites *sites, struct traced_procedure 
                                                       .coverage = CALLS_EXACT});
 }
 
+/* clang gives some instructions no line. The nearest that has one, at or before `probe_addr`, stands in. */
 static struct trace_site site_at(struct sites *sites, enum port port, struct traced_procedure *procedure,
-                                 uint64_t elf_addr)
+                                 uint64_t elf_addr, uint64_t probe_addr)
 {
+    enum { LOOK_BACK_BYTES = 64 };
     procedure_id id = name_procedure(sites, procedure);
+    const struct code_range *range = binary_range_at(procedure->binary, probe_addr);
+    uint64_t reach = range ? MIN(probe_addr - range->elf_addr, LOOK_BACK_BYTES) : 0;
     struct source_place place = place_at(procedure->binary, elf_addr);
 
+    for (uint64_t back = 0; !place.line && back <= reach; back++)
+        place = place_at(procedure->binary, probe_addr - back);
     if (!place.line) {
         place.file = trace_procedure(sites->trace, id)->file;
         place.line = trace_procedure(sites->trace, id)->first_line;
@@ -91,7 +97,7 @@ static struct trace_site site_at(struct sites *sites, enum port port, struct tra
 static uint32_t name_step(struct sites *sites, const struct probe *probe)
 {
     struct binary *binary = probe->procedure->binary;
-    struct trace_site site = site_at(sites, PORT_STEP, probe->procedure, probe->elf_addr);
+    struct trace_site site = site_at(sites, PORT_STEP, probe->procedure, probe->elf_addr, probe->elf_addr);
     const struct code_range *range = binary_range_at(binary, probe->elf_addr);
     const uint8_t *bytes = binary_bytes(binary, probe->elf_addr, probe->length);
     char text[INSTRUCTION_TEXT_SIZE] = "";
@@ -120,7 +126,7 @@ static struct trace_site branch_site(struct sites *sites, const struct probe *pr
     bool is_loop = probe->target_addr <= probe->elf_addr && range && probe->target_addr >= range->elf_addr;
 
     return site_at(sites, is_taken == is_loop ? PORT_THEN : PORT_ELSE, probe->procedure,
-                   is_taken ? probe->target_addr : probe->elf_addr + probe->length);
+                   is_taken ? probe->target_addr : probe->elf_addr + probe->length, probe->elf_addr);
 }
 
 uint32_t sites_name_probe(struct sites *sites, struct probe *probe)
@@ -130,15 +136,16 @@ uint32_t sites_name_probe(struct sites *sites, struct probe *probe)
     else if (probe->kind == POINT_TAKEN || probe->kind == POINT_NOT_TAKEN)
         probe->site = trace_add_site(sites->trace, branch_site(sites, probe));
     else
-        probe->site =
-            trace_add_site(sites->trace, site_at(sites, PORT_EXIT, probe->procedure, probe->elf_addr));
+        probe->site = trace_add_site(
+            sites->trace, site_at(sites, PORT_EXIT, probe->procedure, probe->elf_addr, probe->elf_addr));
     return probe->site;
 }
 
 uint32_t sites_name_switch(struct sites *sites, const struct probe *probe, uint64_t target_addr)
 {
-    return trace_add_site(sites->trace, site_at(sites, PORT_SWITCH, probe->procedure,
-                                                target_addr ? target_addr : probe->elf_addr));
+    return trace_add_site(sites->trace,
+                          site_at(sites, PORT_SWITCH, probe->procedure,
+                                  target_addr ? target_addr : probe->elf_addr, probe->elf_addr));
 }
 
 uint32_t sites_name_port(struct sites *sites, enum port port, struct traced_procedure *traced,
@@ -239,6 +246,7 @@ static struct source_place follow_return_address(struct sites *sites, const GArr
     call->arrival = machine_arrival(load->binary, elf_addr);
     if (call->arrival != ARRIVAL_CALL || !load->is_traced)
         return (struct source_place){0};
+    call->is_from_traced_module = true;
     call->caller = probes_procedure_at(sites->probes, load->binary, elf_addr - 1);
     return place_at(load->binary, elf_addr - 1);
 }
@@ -261,6 +269,7 @@ void call_sites_name(struct sites *sites, struct call_sites *calls, struct call_
         const struct probe *from = is_entry ? probes_at(sites->probes, (uint32_t)call->from) : probe;
 
         caller = place_at(from->procedure->binary, from->elf_addr);
+        call->is_from_traced_module = true;
         call->caller = from->kind == POINT_LIBRARY_CALL ? from->procedure : NULL;
     }
     if (call->caller && !call->caller->is_traced)

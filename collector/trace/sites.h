@@ -38,6 +38,7 @@ struct call_site {
     struct traced_procedure *callee; /* NULL for an import whose own entry is traced */
     struct traced_procedure *caller; /* NULL unless it is traced */
     enum arrival arrival;
+    bool is_from_traced_module;
 };
 
 /* The call sites of one process image. Starts as zeros, but for `process`. */

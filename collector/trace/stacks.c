@@ -9,6 +9,7 @@ enum {
     FARTHEST_FRAME_BYTES = 8 << 20,
     STACK_ARGUMENT_BYTES = 256, /* how far below a suspended call its caller may make the next */
     MAX_STALE_FRAMES = 8,
+    SIGNAL_FRAME_BYTES = 512,
 };
 
 /* The nearest frame at or above some address. */
@@ -214,10 +215,22 @@ bool stacks_reach_body(struct traced_thread *thread, const struct traced_procedu
     return has_frame;
 }
 
+/* The kernel saves registers above a handler's frame, so any frame that close to it is gone. */
+static void close_overwritten(struct traced_thread *thread, uint64_t sp)
+{
+    const struct machine_stack *stack = thread->running;
+    uint32_t kept = stack->count;
+
+    while (kept && stack->frames[kept - 1].sp + SIGNAL_FRAME_BYTES - sp < 2 * SIGNAL_FRAME_BYTES)
+        kept--;
+    frames_unwind(thread, kept);
+}
+
 static void prepare_handler(struct traced_thread *thread, uint64_t sp)
 {
-    const struct machine_frame *top = frames_top(thread->running);
+    close_overwritten(thread, sp);
 
+    const struct machine_frame *top = frames_top(thread->running);
     if (!top || (sp < top->sp && top->sp - sp < FARTHEST_FRAME_BYTES && sp > thread->running->floor))
         return;
     /* One that has returned unseen, or jumped away, left its place to this one. */

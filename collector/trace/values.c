@@ -10,12 +10,13 @@ struct shown_value {
     enum location_kind kind;
     uint64_t constant;
     size_t payload_offset; /* if it is fetched */
+    uint64_t awaited;
 };
 
 struct values *values_new(void)
 {
     struct values values = {g_array_new(false, false, sizeof(struct shown_value)),
-                            g_array_new(false, false, sizeof(struct trace_fetch)), 0};
+                            g_array_new(false, false, sizeof(struct trace_fetch)), 0, 0};
 
     return g_memdup2(&values, sizeof values);
 }
@@ -50,7 +51,7 @@ static bool add_fetch(struct values *values, struct location location, uint64_t 
 void values_add(struct values *values, const char *name, const struct value_type *type,
                 struct location location)
 {
-    struct shown_value value = {name, type, location.kind, location.offset, values->payload_size};
+    struct shown_value value = {name, type, location.kind, location.offset, values->payload_size, 0};
     bool is_fetched = location.kind == LOCATION_VALUE || location.kind == LOCATION_MEMORY;
     bool is_scalar =
         type->kind != VALUE_AGGREGATE && type->kind != VALUE_OTHER && type->size && !type->is_quadruple;
@@ -61,6 +62,11 @@ void values_add(struct values *values, const char *name, const struct value_type
                       : location.kind == LOCATION_CONSTANT && type->size <= sizeof value.constant)))
         value.kind = LOCATION_UNKNOWN;
     g_array_append_val(values->shown, value);
+}
+
+void values_await_store(struct values *values, uint64_t locals)
+{
+    g_array_index(values->shown, struct shown_value, values->shown->len - 1).awaited = locals;
 }
 
 void values_add_word(struct values *values, uint32_t base)
@@ -196,13 +202,15 @@ static void format_value(GString *text, const struct shown_value *value, const u
         g_string_append(text, "<unreadable>");
 }
 
-void values_format(const struct values *values, const uint8_t *payload, GString *text)
+void values_format(const struct values *values, const uint8_t *payload, uint64_t stored, GString *text)
 {
     g_string_truncate(text, 0);
     for (guint i = 0; i < values->shown->len; i++) {
         const struct shown_value *value = &g_array_index(values->shown, struct shown_value, i);
 
-        g_string_append(text, i ? "\n" : "");
+        if (value->awaited & ~stored)
+            continue;
+        g_string_append(text, text->len ? "\n" : "");
         if (value->name)
             g_string_append(text, value->name);
         else

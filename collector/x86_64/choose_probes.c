@@ -3,6 +3,7 @@
 
 /* Every call through a pointer is compared with each of them. */
 enum { MAX_DOORLESS = 8 };
+enum { MAX_EPILOGUE = 3 }; /* instructions before a ret */
 
 struct wish {
     struct piece *piece;
@@ -59,6 +60,19 @@ static bool can_depart_from_stub(struct draft *draft, struct piece *piece, struc
     return transfer_fits_in_place(insn) || mover_spend(draft->mover, piece, insn);
 }
 
+/*
+ * An island must unwind as its door does, and little else in a procedure unwinds as its ret does. So a
+ * short epilogue that is jumped to gets its door further up, where the frame still stands.
+ */
+static bool move_return(struct draft *draft, struct piece *piece, struct insn *ret)
+{
+    for (struct insn *door = ret; door >= piece->first && ret - door <= MAX_EPILOGUE && !insn_is_call(door);
+         door--)
+        if (mover_move(draft->mover, piece, door) && mover_move(draft->mover, piece, ret))
+            return true;
+    return false;
+}
+
 static bool make_room(struct draft *draft, const struct wish *wish)
 {
     struct insn *insn = wish->insn;
@@ -67,8 +81,9 @@ static bool make_room(struct draft *draft, const struct wish *wish)
         return mover_move_entry(draft->mover, wish->piece);
     case POINT_AFTER_CALL:
         return insn + 1 < wish->piece->limit && mover_move(draft->mover, wish->piece, insn + 1);
-    case POINT_INSTRUCTION:
     case POINT_RETURN:
+        return move_return(draft, wish->piece, insn);
+    case POINT_INSTRUCTION:
     case POINT_SWITCH:
         return mover_move(draft->mover, wish->piece, insn);
     case POINT_TAIL_JUMP:

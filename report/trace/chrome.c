@@ -92,7 +92,8 @@ static void write_event(struct trace_page *page, struct track *track)
 {
     const struct trace_event *event = &track->event;
     struct lane *lane = find_lane(page, track);
-    uint64_t time_ns = track->offset_ns + event->time_ns;
+    /* A frame that was open before a flight recorder's first event comes with no time but its own. */
+    uint64_t time_ns = track->offset_ns + MAX(event->time_ns, port_opens(event->port) ? event->start_ns : 0);
     const char *phase = port_opens(event->port) ? "B" : port_closes(event->port) ? "E" : "i\", \"s\": \"t";
 
     /* Its beginning lies before the chosen range. */
