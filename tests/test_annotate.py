@@ -91,10 +91,12 @@ def test_source_edited_before_the_run():
     assert "newer than the binary" in mprof("annotate", "leaf").stdout
 
 
-def test_source_within_an_amalgamation():
+@pytest.mark.parametrize("relative", [False, True])
+def test_source_within_an_amalgamation(relative):
     Path("all.c").write_text('#include <stdlib.h>\n#line 40 "part.c"\nvoid *volatile p;\n'
                              "int main(void)\n{\n    p = malloc(64);\n}\n")
-    mprof("run", "-q", compile_program(Path("all.c").resolve()))
+    flags = [f"-ffile-prefix-map={Path.cwd()}=."] if relative else []
+    mprof("run", "-q", compile_program(Path("all.c").resolve(), *flags))
     line, _ = row_and_next(table("-m", "main"), "p = malloc(64);")
     assert (line[0][1], line[0][-1]) == ("8", "43")
 

@@ -130,7 +130,9 @@ static uint32_t directive_line(const char *directive, const char *path)
     guint64 line = g_ascii_strtoull(directive + strlen(LINE_DIRECTIVE), &rest, 10);
     const char *name = rest + strspn(rest, " \"");
     g_autofree char *tail = g_strdup_printf("/%.*s", (int)strcspn(name, "\""), name);
-    return g_str_has_suffix(path, tail) && line < MOST_AMALGAMATED_LINES ? line : 0;
+    return (g_str_has_suffix(path, tail) || g_str_equal(path, tail + 1)) && line < MOST_AMALGAMATED_LINES
+               ? line
+               : 0;
 }
 
 static void take_amalgamated_lines(struct source_file *file, const struct source_file *host)
