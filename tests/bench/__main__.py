@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import accuracy, hooks, memory, speed, start
+from bench import accuracy, hooks, memory, reports, speed, start
 from bench.measure import ROUNDS
 from harness import BUILD
 
@@ -20,6 +20,9 @@ SECTIONS = {
     "start": start.start,
     "footprint": memory.footprint,
     "heap": memory.heap,
+    "big-graph": reports.big_graph,
+    "merge": reports.merge,
+    "views": reports.views,
 }
 
 
