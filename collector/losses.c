@@ -19,6 +19,7 @@ void losses_note_process(struct losses *losses, const struct process_record *pro
     losses->heap_changes_missed += process->heap_changes_missed;
     losses->snapshots_missed += process->snapshots_missed;
     losses->allocators_missed |= process->allocators_missed;
+    losses->modules_missed |= process->modules_missed;
 }
 
 void losses_note_thread(struct losses *losses, const struct thread_record *thread)
@@ -94,6 +95,9 @@ void losses_warn(const struct losses *losses, const struct recording_header *hea
     if (losses->allocators_missed)
         profile_warn(profile, "",
                      "some allocations are missing: the program has more allocators than mprof can hook");
+    if (losses->modules_missed)
+        profile_warn(profile, "",
+                     "some libraries have no names or counts: the program loaded more than mprof can follow");
     if (losses->heap_changes_missed)
         profile_warn(profile, "",
                      "live memory is not exact: %" PRIu64 " allocations and releases could not be followed",
@@ -107,7 +111,7 @@ void losses_warn(const struct losses *losses, const struct recording_header *hea
                      " threads were started in a way that mprof cannot follow: their time may be missing, "
                      "and the calls that they made may be counted short",
                      losses->missed_threads);
-    if (header->settings.calls && (losses->missed_threads || header->calls_lost))
+    if (header->settings.calls && (losses->missed_threads || losses->modules_missed || header->calls_lost))
         withdraw_totals(profile);
     if (header->settings.calls && header->calls_lost)
         profile_warn(profile, WARNING_CALLS, "some counts were lost, so those on arcs are lower bounds");

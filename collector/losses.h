@@ -17,7 +17,7 @@ struct losses {
         uint64_t total, cut, capped;
     } amounts[MAX_RECORDED_METRICS];
     uint64_t missed_threads, timers_refused, late_ns, fast_samples, heap_changes_missed, snapshots_missed;
-    bool allocators_missed;
+    bool allocators_missed, modules_missed;
 };
 
 /* `root_tag` is TAG_CUT or TAG_CAPPED for an amount whose stack is not whole. */

@@ -9,7 +9,9 @@ static size_t whole_pages(size_t bytes)
 
 bool counter_blocks_give(struct agent_thread *thread)
 {
-    size_t needed = needed_bytes, capacity = whole_pages(needed + recording->settings.counter_headroom);
+    size_t needed = needed_bytes,
+           capacity =
+               whole_pages(needed + sys_fair_bytes(recording->settings.counter_headroom, PARTS_FOR_A_THREAD));
     struct chunk *chunk = threads_take_chunk(thread, CHUNK_COUNTERS, capacity, needed);
 
     if (!chunk) {

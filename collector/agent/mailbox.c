@@ -27,29 +27,28 @@ void mailbox_ring(void)
     sys(SYS_futex, &recording->doorbell, FUTEX_WAKE, 1);
 }
 
-static struct mailbox_slot *claim_slot(void)
+/* NULL if the mailbox is full. A thread that dies while it fills a slot loses it for good, so that is brief.
+ */
+static struct mailbox_slot *post(struct request request, const char *path, enum slot_state state)
 {
-    for (size_t i = 0; i < MAILBOX_SLOTS; i++) {
-        uint32_t expected = SLOT_FREE;
-
-        if (atomic_compare_exchange_strong(&recording->mailbox[i].state, &expected, SLOT_FILLING))
-            return &recording->mailbox[i];
-    }
-    return NULL;
-}
-
-static void post(struct mailbox_slot *slot, struct request request, const char *path, enum slot_state state)
-{
-    struct text text = text_in(slot->path, sizeof slot->path);
-
     request.pid = (uint32_t)sys(SYS_getpid);
     request.tid = (uint32_t)sys(SYS_gettid);
     request.process = process.offset;
     request.shares_pids = process.record->pid_namespace == recording->pid_namespace;
-    slot->request = request;
-    text_add(&text, path);
-    slot->state = state;
-    mailbox_ring();
+    for (struct mailbox_slot *slot = recording->mailbox; slot < recording->mailbox + MAILBOX_SLOTS; slot++) {
+        uint32_t expected = SLOT_FREE;
+
+        if (atomic_compare_exchange_strong(&slot->state, &expected, SLOT_FILLING)) {
+            struct text text = text_in(slot->path, sizeof slot->path);
+
+            slot->request = request;
+            text_add(&text, path);
+            slot->state = state;
+            mailbox_ring();
+            return slot;
+        }
+    }
+    return NULL;
 }
 
 static uint64_t await_answer(struct mailbox_slot *slot, uint64_t otherwise)
@@ -69,12 +68,10 @@ static uint64_t await_answer(struct mailbox_slot *slot, uint64_t otherwise)
 uint64_t mailbox_ask(struct request request, const char *path, uint64_t otherwise)
 {
     for (long waited_ns = 0; mailbox_is_served(); waited_ns += NAP_NS) {
-        struct mailbox_slot *slot = claim_slot();
+        struct mailbox_slot *slot = post(request, path, SLOT_ASKED);
 
-        if (slot) {
-            post(slot, request, path, SLOT_ASKED);
+        if (slot)
             return await_answer(slot, otherwise);
-        }
         sys(SYS_nanosleep, &nap);
         gave_up |= waited_ns > PATIENCE_NS;
     }
@@ -83,11 +80,5 @@ uint64_t mailbox_ask(struct request request, const char *path, uint64_t otherwis
 
 bool mailbox_tell(struct request request)
 {
-    if (!mailbox_is_served())
-        return true;
-
-    struct mailbox_slot *slot = claim_slot();
-    if (slot)
-        post(slot, request, "", SLOT_TOLD);
-    return slot;
+    return !mailbox_is_served() || post(request, "", SLOT_TOLD);
 }

@@ -134,8 +134,10 @@ static struct module *reload(const struct image *image, struct file_identity ide
 static struct module *add(const struct image *image, enum module_kind kind, const char *path,
                           struct file_identity identity)
 {
-    if (module_count == MAX_MODULES)
+    if (module_count == MAX_MODULES) {
+        process.record->modules_missed = true;
         return NULL;
+    }
 
     struct module *module = &modules[module_count];
     struct instrumented result = {.outcome = LOAD_LEFT_ALONE};

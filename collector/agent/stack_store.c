@@ -169,6 +169,14 @@ bool stack_store_is_crowded(void)
     return process_rows > MAX_STACK_ROWS / 16;
 }
 
+void stack_store_disown(struct stack_store *store)
+{
+    process_rows = 0;
+    for (uint32_t chunk = 0; store && chunk < MAX_CHUNKS && store->chunks[chunk]; chunk++)
+        sys(SYS_mmap, store->chunks[chunk], sizeof(struct chunk) + chunk_bytes(chunk), PROT_READ | PROT_WRITE,
+            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1);
+}
+
 void stack_store_free(struct stack_store *store)
 {
     process_rows = 0;

@@ -13,5 +13,8 @@ struct tally *stack_store_tally(struct agent_thread *thread, uint32_t stack, enu
 /* Whether the process has so many stacks that recursion should be folded harder. */
 bool stack_store_is_crowded(void);
 
+/* For a forked child that may still write to it: its rows become private and empty. */
+void stack_store_disown(struct stack_store *store);
+
 /* For a forked child, which starts afresh. */
 void stack_store_free(struct stack_store *store);

@@ -10,9 +10,13 @@
 #include <stdint.h>
 #include <string.h> /* the agent has its own few, in bytes.c */
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #define PAGE_BYTES 4096L
+
+/* For sys_fair_bytes: what each thread keeps, and what is mapped for a moment. */
+enum { PARTS_FOR_A_THREAD = 1024, PARTS_FOR_A_MOMENT = 16 };
 
 #define SYS_SIX(number, a, b, c, d, e, f, ...) \
     raw_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
@@ -40,6 +44,21 @@ static inline void *sys_map(size_t size)
         sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
 
     return sys_failed(addr) ? NULL : (void *)addr;
+}
+
+/* What we can fairly take for one purpose of a program that has a limit on its memory: one part in so many.
+ */
+static inline uint64_t sys_fair_bytes(uint64_t wanted, uint64_t parts)
+{
+    enum { LEAST_BYTES = 128 << 10 };
+    struct rlimit space = {RLIM_INFINITY, 0}, data = space;
+
+    sys(SYS_prlimit64, 0, RLIMIT_AS, 0, &space);
+    sys(SYS_prlimit64, 0, RLIMIT_DATA, 0, &data);
+
+    uint64_t part = page_floor((space.rlim_cur < data.rlim_cur ? space.rlim_cur : data.rlim_cur) / parts);
+    part = part > LEAST_BYTES ? part : LEAST_BYTES;
+    return part < wanted ? part : wanted;
 }
 
 /* Enlarges memory from sys_map, which may move it, or maps it first. NULL leaves it as it was. */

@@ -185,20 +185,41 @@ void threads_enter(struct agent_thread *thread)
     start_recording(thread);
 }
 
+/*
+ * A handler has forked, and the hook that it interrupted may yet go on in the child. That keeps the old
+ * state, cut off from the parent's recording, and the thread gets another.
+ */
+static struct agent_thread *leave_state_to_hook(struct agent_thread *old)
+{
+    struct agent_thread *thread = sys_map(sizeof *thread);
+
+    for (struct agent_thread *other = threads; other; other = other->earlier)
+        stack_store_disown(other->stacks);
+    old->offset = 0;
+    old->record = &old->unrecorded;
+    process.record->heap_abandoned = true;
+    if (!thread)
+        return old;
+    *thread = *old;
+    thread->walker = NULL;
+    return thread;
+}
+
 void threads_restart_in_child(void)
 {
     uint64_t mask = sys_block_signals();
     struct agent_thread *thread = machine_thread();
 
-    threads = next_to_probe = NULL;
-    thread_count = 0;
     process_begin();
-    /* If a handler forked, the hook that it interrupted is still using these. */
-    if (!thread->is_busy) {
+    if (thread->is_busy) {
+        thread = leave_state_to_hook(thread);
+    } else {
         stack_store_free(thread->stacks);
         walk_memo_free(thread->memo);
+        heap_forget();
     }
-    heap_forget();
+    threads = next_to_probe = NULL;
+    thread_count = 0;
     thread->stacks = NULL;
     thread->memo = NULL;
 

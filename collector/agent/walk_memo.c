@@ -1,7 +1,7 @@
 #include "collector/agent/walk_memo.h"
 
-/* Room for a walk of about 30,000 frames; deeper ones are not remembered. */
-enum { LOG_BYTES = 1 << 20 };
+/* One walk may fill a part: usually about 30,000 frames. Deeper ones are not remembered. */
+enum { LOG_PARTS = 6 };
 
 const uint64_t memo_last_word = 0;
 
@@ -10,18 +10,31 @@ static struct memo *next_memo(struct walk_memo *memos)
     return (struct memo *)(memos->bytes + memos->used_bytes);
 }
 
+static struct walk_memo *new_memos(void)
+{
+    size_t size = sys_fair_bytes(MEMO_BYTES, PARTS_FOR_A_THREAD);
+    struct walk_memo *memos = sys_map(sizeof *memos + size);
+
+    if (memos)
+        memos->size = size;
+    return memos;
+}
+
 struct walk_log walk_memo_prepare(struct walk_memo **holder, struct memo_search *search,
                                   struct memo_search start)
 {
     uint32_t generation = modules_generation;
 
     if (!*holder)
-        *holder = sys_map(sizeof **holder);
+        *holder = new_memos();
 
     struct walk_memo *memos = *holder;
     if (!memos)
         return (struct walk_log){.is_unusable = true};
-    if (memos->generation != generation || memos->used_bytes + sizeof(struct memo) + LOG_BYTES > MEMO_BYTES) {
+
+    size_t log_bytes = memos->size / LOG_PARTS;
+    if (memos->generation != generation ||
+        memos->used_bytes + sizeof(struct memo) + log_bytes > memos->size) {
         if (memos->used_bytes)
             memset(memos->buckets, 0, sizeof memos->buckets);
         atomic_signal_fence(memory_order_seq_cst);
@@ -30,7 +43,7 @@ struct walk_log walk_memo_prepare(struct walk_memo **holder, struct memo_search 
         *search = start;
     }
     return (struct walk_log){.words = next_memo(memos)->words,
-                             .capacity = LOG_BYTES / sizeof(struct stack_word) - 1};
+                             .capacity = log_bytes / sizeof(struct stack_word) - 1};
 }
 
 void walk_memo_keep(struct walk_memo *memos, const struct memo_search *search, const struct walk_log *log,
@@ -59,5 +72,5 @@ void walk_memo_keep(struct walk_memo *memos, const struct memo_search *search, c
 void walk_memo_free(struct walk_memo *memos)
 {
     if (memos)
-        sys(SYS_munmap, memos, sizeof *memos);
+        sys(SYS_munmap, memos, sizeof *memos + memos->size);
 }

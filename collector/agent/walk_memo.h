@@ -26,9 +26,9 @@ struct memo {
 
 struct walk_memo {
     uint32_t generation;
-    size_t used_bytes;
+    size_t size, used_bytes;
     const struct memo *buckets[MEMO_BUCKETS];
-    char bytes[MEMO_BYTES];
+    char bytes[];
 };
 
 extern const uint64_t memo_last_word;

@@ -118,6 +118,7 @@ struct walk walker_walk(struct agent_thread *thread, const struct walk_frame *to
     struct walk walk = {.frames = fold->frames};
     enum unwind_result result = UNWIND_STEPPED;
     bool is_in_handler = false;
+    uint64_t proven_page = 0;
 
     stack_reader_begin(&reader, state->value[UNWIND_SP]);
     fold_begin(fold, stack_store_is_crowded());
@@ -126,6 +127,8 @@ struct walk walker_walk(struct agent_thread *thread, const struct walk_frame *to
     for (uint32_t depth = 0; result == UNWIND_STEPPED && depth < MAX_STACK_DEPTH; depth++) {
         const struct place *place = look_up_cached(thread->walker, unwind_lookup_addr(state));
 
+        if (place->module)
+            proven_page = reader.readable_page;
         if (is_in_stubs(place)) {
             if (!leave_stubs(place->module, state))
                 break;
@@ -145,6 +148,9 @@ struct walk walker_walk(struct agent_thread *thread, const struct walk_frame *to
             break;
         result = step(place, state, &reader);
     }
+    /* A walk that ran off the top of a coroutine's stack has read memory that may be unmapped next time. */
+    if (log && reader.readable_page != proven_page)
+        log->is_unusable = true;
     walk.count = fold->count;
     walk.is_cut = result != UNWIND_AT_ROOT;
     return walk;
