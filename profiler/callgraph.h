@@ -66,6 +66,12 @@ static inline int64_t graph_entry_calls(const struct graph_entry *entry)
     return count_sum(entry->calls, entry->self_calls);
 }
 
+/* For a loop over the entries' names, which lie in another order: asks for one that will soon be needed. */
+G_ALWAYS_INLINE static inline void graph_prefetch_name(const struct callgraph *graph, uint32_t current)
+{
+    __builtin_prefetch(graph->entries[MIN(current + 8, graph->entry_count)].name);
+}
+
 struct callgraph *callgraph_build(const struct profile *profile, metric_id metric);
 void callgraph_free(struct callgraph *graph);
 typedef struct callgraph Callgraph;

@@ -166,25 +166,37 @@ static void add_cycles(const struct draft *draft, struct callgraph *graph, const
     }
 }
 
-static int compare_flat(const void *first, const void *second, void *entries)
+/* A copy of what the order needs, so that sorting does not jump about among the entries. */
+struct flat_rank {
+    double self;
+    int64_t calls;
+    uint32_t index;
+};
+
+static int compare_flat_ranks(const void *first, const void *second)
 {
-    uint32_t first_index = *(const uint32_t *)first, second_index = *(const uint32_t *)second;
-    const struct graph_entry *a = (struct graph_entry *)entries + first_index;
-    const struct graph_entry *b = (struct graph_entry *)entries + second_index;
+    const struct flat_rank *a = first, *b = second;
 
     LARGER_FIRST(a->self, b->self);
-    LARGER_FIRST(graph_entry_calls(a), graph_entry_calls(b));
-    SMALLER_FIRST(first_index, second_index);
+    LARGER_FIRST(a->calls, b->calls);
+    SMALLER_FIRST(a->index, b->index);
     return 0;
 }
 
 static void add_flat_order(struct callgraph *graph)
 {
+    g_autofree struct flat_rank *ranks = g_new(struct flat_rank, graph->entry_count + 1UL);
+
+    for (uint32_t index = 1; index <= graph->entry_count; index++) {
+        const struct graph_entry *entry = &graph->entries[index];
+
+        if (entry->procedure != NO_PROCEDURE)
+            ranks[graph->flat_count++] = (struct flat_rank){entry->self, graph_entry_calls(entry), index};
+    }
+    qsort(ranks, graph->flat_count, sizeof *ranks, compare_flat_ranks);
     graph->flat = g_new(uint32_t, graph->entry_count + 1UL);
-    for (uint32_t index = 1; index <= graph->entry_count; index++)
-        if (graph->entries[index].procedure != NO_PROCEDURE)
-            graph->flat[graph->flat_count++] = index;
-    qsort_r(graph->flat, graph->flat_count, sizeof *graph->flat, compare_flat, graph->entries);
+    for (uint32_t i = 0; i < graph->flat_count; i++)
+        graph->flat[i] = ranks[i].index;
 }
 
 void draft_publish(const struct draft *draft, struct callgraph *graph)

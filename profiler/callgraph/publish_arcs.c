@@ -3,6 +3,8 @@
 #include "profiler/metric.h"
 #include "profiler/ordering.h"
 
+enum { PREFETCH_DISTANCE = 16 };
+
 static int compare_arcs(const void *first, const void *second)
 {
     const struct graph_arc *a = first, *b = second;
@@ -52,12 +54,15 @@ static void copy_by_caller(const struct draft *draft, const struct callgraph *gr
 static void add_arcs_into_cycles(const struct callgraph *graph, GArray *arcs)
 {
     g_autofree uint32_t *latest = g_new0(uint32_t, graph->cycle_count + 1UL);
+    g_autofree uint32_t *cycle_of = g_new0(uint32_t, graph->entry_count + 1UL); /* fits a cache */
 
+    for (uint32_t index = 1; index <= graph->entry_count; index++)
+        cycle_of[index] = graph->entries[index].cycle;
     for (uint32_t i = 0; i < graph->arc_count; i++) {
         struct graph_arc arc = g_array_index(arcs, struct graph_arc, i);
-        uint32_t cycle = graph->entries[arc.callee].cycle;
+        uint32_t cycle = cycle_of[arc.callee];
 
-        if (cycle == 0 || graph->entries[arc.caller].cycle == cycle)
+        if (cycle == 0 || cycle_of[arc.caller] == cycle)
             continue;
         struct graph_arc *sum = &g_array_index(arcs, struct graph_arc, latest[cycle]);
         if (latest[cycle] && sum->caller == arc.caller) {
@@ -73,42 +78,42 @@ static void add_arcs_into_cycles(const struct callgraph *graph, GArray *arcs)
     }
 }
 
-static void make_room_for_relatives(struct callgraph *graph, uint32_t count)
+/* The arcs are already by caller and heaviest first. */
+static void link_children(struct callgraph *graph, const struct graph_arc **room)
 {
-    const struct graph_arc **room = g_new(const struct graph_arc *, 2UL * count + 1);
+    for (const struct graph_arc *arc = graph->arcs; arc < graph->arcs + graph->arc_count; arc++) {
+        struct graph_entry *caller = &graph->entries[arc->caller];
 
-    graph->storage.relatives = room;
-    for (uint32_t i = 0; i < count; i++) {
-        graph->entries[graph->arcs[i].callee].parent_count++;
-        graph->entries[graph->arcs[i].caller].child_count++;
-    }
-    for (uint32_t index = 1; index <= graph->entry_count; index++) {
-        struct graph_entry *entry = &graph->entries[index];
-
-        entry->parents = room;
-        entry->children = room + entry->parent_count;
-        room = entry->children + entry->child_count;
-        entry->parent_count = entry->child_count = 0;
-    }
-}
-
-static void link_relatives(struct callgraph *graph, uint32_t count)
-{
-    make_room_for_relatives(graph, count);
-    for (uint32_t i = 0; i < count; i++) {
-        const struct graph_arc *arc = &graph->arcs[i];
-        struct graph_entry *caller = &graph->entries[arc->caller], *callee = &graph->entries[arc->callee];
-
-        if (caller == callee) {
+        if (arc->caller == arc->callee) {
             caller->recursion = arc;
             continue;
         }
-        callee->parents[callee->parent_count++] = arc;
-        if (i < graph->arc_count)
-            caller->children[caller->child_count++] = arc;
+        if (caller->child_count++ == 0)
+            caller->children = room;
+        *room++ = arc;
     }
-    for (uint32_t index = 1; index <= graph->entry_count; index++) {
+}
+
+/* Grouping the arcs apart from the entries lets those be visited once, in order. */
+static void link_parents(struct callgraph *graph, uint32_t count, const struct graph_arc **room)
+{
+    g_autoptr(GArray) edges = edges_new();
+
+    for (uint32_t i = 0; i < count; i++)
+        if (graph->arcs[i].caller != graph->arcs[i].callee)
+            edges_add(edges, graph->arcs[i].callee, i);
+    g_auto(Digraph) by_callee = digraph_new(graph->entry_count + 1, edges);
+
+    for (uint32_t index = 1, linked = 0; index <= graph->entry_count; index++) {
         struct graph_entry *entry = &graph->entries[index];
+        uint32_t start = by_callee.start[index], end = by_callee.start[index + 1];
+
+        for (; linked < MIN(end + PREFETCH_DISTANCE, edges->len); linked++) {
+            room[linked] = &graph->arcs[by_callee.targets[linked]];
+            __builtin_prefetch(&room[linked]->descendants);
+        }
+        entry->parents = room + start;
+        entry->parent_count = end - start;
         qsort((void *)entry->parents, entry->parent_count, sizeof *entry->parents, compare_arc_pointers);
     }
 }
@@ -122,5 +127,7 @@ void draft_publish_arcs(const struct draft *draft, struct callgraph *graph)
     add_arcs_into_cycles(graph, arcs);
     uint32_t count = arcs->len;
     graph->arcs = (struct graph_arc *)g_array_free(arcs, false);
-    link_relatives(graph, count);
+    graph->storage.relatives = g_new(const struct graph_arc *, 1UL + graph->arc_count + count);
+    link_children(graph, graph->storage.relatives);
+    link_parents(graph, count, graph->storage.relatives + graph->arc_count);
 }

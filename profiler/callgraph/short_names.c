@@ -19,6 +19,7 @@ static void give_name(struct naming *naming, uint32_t index, const char *name)
 {
     struct graph_entry *entry = &naming->graph->entries[index];
 
+    graph_prefetch_name(naming->graph, index);
     entry->short_name = g_str_equal(name, entry->name)
                             ? entry->name
                             : g_string_chunk_insert(naming->graph->storage.names, name);
@@ -54,6 +55,7 @@ static void name_the_distinct(struct naming *naming, GArray *waiting, name_propo
 
 static char *propose_shortened(const struct callgraph *graph, uint32_t index, int detail)
 {
+    graph_prefetch_name(graph, index);
     return name_shorten(graph->entries[index].name, detail);
 }
 

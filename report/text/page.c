@@ -13,6 +13,7 @@ static void make_labels(struct page *page)
     for (uint32_t index = 1; index <= graph->entry_count; index++) {
         g_autofree char *name = output_printable(graph->entries[index].short_name);
 
+        graph_prefetch_name(graph, index);
         g_string_append(page->labels, name);
         g_string_append_c(page->labels, ' ');
         g_string_append(page->labels, figure_mark(graph, index).text);
@@ -70,9 +71,11 @@ static void write_alphabetic_listing(const struct page *page)
     g_autofree struct listed *rows = g_new(struct listed, graph->entry_count + 1UL);
     uint32_t count = 0;
 
-    for (uint32_t index = 1; index <= graph->entry_count; index++)
+    for (uint32_t index = 1; index <= graph->entry_count; index++) {
+        graph_prefetch_name(graph, index);
         if (page->mentioned[index] && graph->entries[index].procedure != NO_PROCEDURE)
             rows[count++] = (struct listed){output_printable(graph->entries[index].name), index};
+    }
     qsort(rows, count, sizeof *rows, compare_listed);
     fputs("alphabetic listing:\n\n", page->out);
     for (uint32_t i = 0; i < count; i++) {
