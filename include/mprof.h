@@ -1,5 +1,5 @@
 /*
- * mprof.h: lets a program speak to the mprof profiler. See mprof.h(3).
+ * mprof.h: lets a program speak to the mprof profiler. See mprof-trace(1) and mprof-run(1).
  *
  * It needs no library. Outside mprof each macro costs one untaken branch and does not evaluate its
  * arguments. Define MPROF_DISABLE to compile them away. mprof copies every string before it returns,

@@ -12,7 +12,8 @@ PLAIN_BUILD = "-O2 -g -pthread -Wl,-z,now -fno-ipa-cp $SRC -o $OUT"
 # What a program does when it leaves frames without returning from them.
 LEAVES_FRAMES = re.compile(r"throw|longjmp|exec[lv]|exit\(|_Exit|raise\(|pthread_cancel|system\(")
 # These are called until a clock or another thread says stop, so no two runs agree.
-RACING = {"fork_among_threads.c": "step", "jumps_from_handlers.c": "valloc", "blocking_calls.c": "wait_once"}
+RACING = {"fork_among_threads.c": "step", "thread_routes.c": "step", "jumps_from_handlers.c": "valloc",
+          "blocking_calls.c": "wait_once"}
 # Past this only the outermost calls are paired up: a hundred million lines take minutes.
 MAX_PAIRED_EVENTS = 8_000_000
 # Of "... | action: PORT name | event: ...", the first word of the name.

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import accuracy, hooks, memory, reports, speed, start
+from bench import accuracy, hooks, memory, reports, speed, start, tracing
 from bench.measure import ROUNDS
 from harness import BUILD
 
@@ -23,6 +23,7 @@ SECTIONS = {
     "big-graph": reports.big_graph,
     "merge": reports.merge,
     "views": reports.views,
+    "tracing": tracing.tracing,
 }
 
 
