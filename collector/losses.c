@@ -15,6 +15,7 @@ void losses_count(struct losses *losses, metric_id metric, uint32_t root_tag, ui
 void losses_note_process(struct losses *losses, const struct process_record *process)
 {
     losses->missed_threads += process->missed_threads;
+    losses->sandboxed += process->is_sandboxed;
     losses->timers_refused += process->timers_refused;
     losses->heap_changes_missed += process->heap_changes_missed;
     losses->snapshots_missed += process->snapshots_missed;
@@ -95,6 +96,11 @@ void losses_warn(const struct losses *losses, const struct recording_header *hea
     if (losses->allocators_missed)
         profile_warn(profile, "",
                      "some allocations are missing: the program has more allocators than mprof can hook");
+    if (losses->sandboxed)
+        profile_warn(profile, "",
+                     "%" PRIu64 " processes forbade mprof's system calls with seccomp: from then on their "
+                                "time is missing, and their calls, allocations and children may be",
+                     losses->sandboxed);
     if (losses->modules_missed)
         profile_warn(profile, "",
                      "some libraries have no names or counts: the program loaded more than mprof can follow");
@@ -111,7 +117,8 @@ void losses_warn(const struct losses *losses, const struct recording_header *hea
                      " threads were started in a way that mprof cannot follow: their time may be missing, "
                      "and the calls that they made may be counted short",
                      losses->missed_threads);
-    if (header->settings.calls && (losses->missed_threads || losses->modules_missed || header->calls_lost))
+    if (header->settings.calls &&
+        (losses->missed_threads || losses->sandboxed || losses->modules_missed || header->calls_lost))
         withdraw_totals(profile);
     if (header->settings.calls && header->calls_lost)
         profile_warn(profile, WARNING_CALLS, "some counts were lost, so those on arcs are lower bounds");

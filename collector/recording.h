@@ -160,6 +160,7 @@ struct process_record {
     _Atomic bool has_left;          /* for a program without the agent, or never had hooks */
     _Atomic bool allocators_missed; /* there were more than the agent has slots for */
     _Atomic bool modules_missed;    /* likewise */
+    _Atomic bool is_sandboxed;      /* by a seccomp filter that forbids our system calls */
     _Atomic bool samplers_refused;  /* it has restricted queued signals, which perf events need */
 };
 

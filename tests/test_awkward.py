@@ -36,6 +36,8 @@ def assert_figures(source):
         assert int(size) <= 8 * words[name]["self"] <= int(size) + 7 * int(count)
     for name, least in map(str.split, facts(source, "hot")):
         assert time.share(name) >= int(least)
+    for warning in facts(source, "warns"):
+        assert warning in time.warnings
     assert "cannot follow" not in time.warnings
 
 

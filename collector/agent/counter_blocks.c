@@ -7,11 +7,14 @@ static size_t whole_pages(size_t bytes)
     return page_ceil(sizeof(struct chunk) + bytes) - sizeof(struct chunk);
 }
 
+static size_t capacity_for(size_t needed)
+{
+    return whole_pages(needed + sys_fair_bytes(recording->settings.counter_headroom, PARTS_FOR_A_THREAD));
+}
+
 bool counter_blocks_give(struct agent_thread *thread)
 {
-    size_t needed = needed_bytes,
-           capacity =
-               whole_pages(needed + sys_fair_bytes(recording->settings.counter_headroom, PARTS_FOR_A_THREAD));
+    size_t needed = needed_bytes, capacity = capacity_for(needed);
     struct chunk *chunk = threads_take_chunk(thread, CHUNK_COUNTERS, capacity, needed);
 
     if (!chunk) {
@@ -86,4 +89,14 @@ bool counter_blocks_extend(uint32_t bytes, uint32_t *offset)
             return false;
         }
     return true;
+}
+
+void counter_blocks_trim(struct agent_thread *thread)
+{
+    size_t capacity = capacity_for(needed_bytes);
+
+    if (capacity >= thread->counter_capacity || capacity < thread->counters_reserved)
+        return;
+    sys(SYS_munmap, (char *)(thread->counters + 1) + capacity, thread->counter_capacity - capacity);
+    thread->counter_capacity = capacity;
 }

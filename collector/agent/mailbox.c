@@ -18,7 +18,8 @@ bool mailbox_is_served(void)
 {
     uint32_t owner = *(volatile uint32_t *)&recording->launcher;
 
-    return !gave_up && !recording->is_over && (owner & FUTEX_TID_MASK) && !(owner & FUTEX_OWNER_DIED);
+    return !gave_up && !sys_is_forbidden && !recording->is_over && (owner & FUTEX_TID_MASK) &&
+           !(owner & FUTEX_OWNER_DIED);
 }
 
 void mailbox_ring(void)

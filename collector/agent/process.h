@@ -23,8 +23,11 @@ bool process_begin(void);
 /* Zeroed room for a small record. For one caller at a time: the loader's lock sees to that. */
 struct space process_take_record(size_t size);
 
-/* The child of vfork or posix_spawn runs in its parent's memory, and must leave our state alone. */
+/*
+ * The child of vfork or posix_spawn runs in its parent's memory, and must leave our state alone. In a sandbox
+ * we cannot ask, and so assume it.
+ */
 static inline bool process_is_borrowed(void)
 {
-    return *process.is_current && (uint32_t)sys(SYS_getpid) != process.pid;
+    return sys_is_forbidden || (*process.is_current && (uint32_t)sys(SYS_getpid) != process.pid);
 }

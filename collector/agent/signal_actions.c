@@ -8,13 +8,13 @@
 
 enum { CANCEL_SIGNAL = SAMPLE_SIGNAL - 1 };
 
-static const uint64_t crash_signals =
-    SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGABRT);
+#define FAULT_SIGNALS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGILL))
+#define CRASH_SIGNALS (FAULT_SIGNALS | SIGNAL_BIT(SIGABRT))
 
 /* The default actions that our crash handler stands in for, with the flags and masks that they had. */
 static struct kernel_sigaction hidden_defaults[SIGSEGV + 1];
 
-/* The program's SA_ONSTACK handlers, to which machine_handler_entry leads. */
+/* The program's handlers of faults and those with SA_ONSTACK, to which machine_handler_entry leads. */
 _Atomic uint64_t signal_handlers[NSIG];
 
 static void on_crash(int signal, siginfo_t *info, void *context)
@@ -32,7 +32,7 @@ static void catch_if_crash(int signal)
 {
     struct kernel_sigaction action = {0};
 
-    if (!(crash_signals & SIGNAL_BIT(signal)))
+    if (!(CRASH_SIGNALS & SIGNAL_BIT(signal)))
         return;
     sys(SYS_rt_sigaction, signal, 0, &action, sizeof action.mask);
     if (action.handler == (uint64_t)SIG_DFL) {
@@ -45,6 +45,24 @@ void signal_actions_begin(void)
 {
     for (int signal = 1; signal <= SIGSEGV; signal++)
         catch_if_crash(signal);
+}
+
+void signal_actions_end(void)
+{
+    for (int signal = 1; signal <= SIGSEGV; signal++) {
+        struct kernel_sigaction action = {0};
+
+        sys(SYS_rt_sigaction, signal, 0, &action, sizeof action.mask);
+        if (action.handler == (uint64_t)on_crash)
+            sys(SYS_rt_sigaction, signal, &hidden_defaults[signal], 0, sizeof action.mask);
+    }
+}
+
+struct moved_frame signal_actions_deliver(int signal, siginfo_t *info, char *frame)
+{
+    if (FAULT_SIGNALS & SIGNAL_BIT(signal))
+        machine_show_fault_in_place(frame, info);
+    return signal_stacks_move_frame(frame);
 }
 
 /* A mask that holds both of glibc's signals means "all". We leave ours out, and know it again by the other.
@@ -62,7 +80,8 @@ static uint64_t shown_mask(uint64_t mask)
 static struct kernel_sigaction real_action(int signal, struct kernel_sigaction action)
 {
     action.mask = real_mask(action.mask);
-    if (action.handler > (uint64_t)SIG_IGN && (action.flags & SA_ONSTACK) &&
+    if (action.handler > (uint64_t)SIG_IGN &&
+        ((action.flags & SA_ONSTACK) || (FAULT_SIGNALS & SIGNAL_BIT(signal))) &&
         action.handler != (uint64_t)machine_handler_entry && !process_is_borrowed()) {
         signal_handlers[signal] = action.handler;
         action.handler = (uint64_t)machine_handler_entry;

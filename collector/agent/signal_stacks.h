@@ -17,5 +17,4 @@ struct moved_frame {
     const uint64_t *mask; /* to restore once on that frame, or NULL if it has not moved */
 };
 
-/* Called by machine_handler_entry, with the kernel's frame. */
 struct moved_frame signal_stacks_move_frame(char *frame);

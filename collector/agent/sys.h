@@ -18,8 +18,16 @@
 /* For sys_fair_bytes: what each thread keeps, and what is mapped for a moment. */
 enum { PARTS_FOR_A_THREAD = 1024, PARTS_FOR_A_MOMENT = 16 };
 
+/* Once the program is in a sandbox, all of ours fail without being made. */
+extern _Atomic bool sys_is_forbidden;
+
+static inline long sys_call(long number, long a, long b, long c, long d, long e, long f)
+{
+    return sys_is_forbidden ? -EPERM : raw_syscall(number, a, b, c, d, e, f);
+}
+
 #define SYS_SIX(number, a, b, c, d, e, f, ...) \
-    raw_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+    sys_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define sys(...) SYS_SIX(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
 static inline bool sys_failed(long result)

@@ -1,11 +1,13 @@
-/* The remaining calls that bear on us: thread names, the signal queue, and syscall(). */
+/* The remaining calls that bear on us: thread names, limits, sandboxes, and syscall(). */
 #include "collector/agent/hooks.h"
 #include "collector/agent/process.h"
 #include "collector/agent/sampler.h"
+#include "collector/agent/sandbox.h"
 #include "collector/agent/signal_actions.h"
 #include "collector/agent/spawn_hooks.h"
 #include "collector/agent/text.h"
 
+#include <linux/seccomp.h>
 #include <sys/prctl.h>
 
 int hook_pthread_setname_np(pthread_t handle, const char *name)
@@ -24,6 +26,8 @@ int hook_pthread_setname_np(pthread_t handle, const char *name)
 
 int hook_prctl(int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d)
 {
+    if (option == PR_SET_SECCOMP && (a == SECCOMP_MODE_STRICT || (a == SECCOMP_MODE_FILTER && b)))
+        sandbox_enter(a == SECCOMP_MODE_FILTER ? (const struct sock_fprog *)b : NULL);
     if (option != PR_SET_NAME)
         return ORIGINAL(prctl)(option, a, b, c, d);
 
@@ -33,18 +37,27 @@ int hook_prctl(int option, unsigned long a, unsigned long b, unsigned long c, un
     return result;
 }
 
+static int after_limit(int resource, int result)
+{
+    if (resource == RLIMIT_AS || resource == RLIMIT_DATA)
+        threads_give_back_space();
+    return result;
+}
+
 int hook_setrlimit(int resource, const struct rlimit *limit)
 {
     if (resource == RLIMIT_SIGPENDING)
         sampler_spare_signal_queue();
-    return ORIGINAL(setrlimit)(resource, limit);
+    return after_limit(resource, ORIGINAL(setrlimit)(resource, limit));
 }
 
 int hook_prlimit(pid_t pid, int resource, const struct rlimit *limit, struct rlimit *old)
 {
     if (resource == RLIMIT_SIGPENDING && limit)
         sampler_spare_signal_queue();
-    return ORIGINAL(prlimit)(pid, resource, limit, old);
+
+    int result = ORIGINAL(prlimit)(pid, resource, limit, old);
+    return limit ? after_limit(resource, result) : result;
 }
 
 /* A program that queues signals by the thousand may be filling the queue. */
@@ -85,6 +98,10 @@ long hook_syscall(long number, long a, long b, long c, long d, long e, long f)
         return signal_actions_mask((int)a, (const uint64_t *)b, (uint64_t *)c, (size_t)d);
     case SYS_sigaltstack:
         return hook_sigaltstack((const stack_t *)a, (stack_t *)b);
+    case SYS_seccomp:
+        if (a == SECCOMP_SET_MODE_STRICT ? !b && !c : a == SECCOMP_SET_MODE_FILTER && c)
+            sandbox_enter((const struct sock_fprog *)c);
+        return ORIGINAL(syscall)(number, a, b, c, d, e, f);
     case SYS_setrlimit:
         return hook_setrlimit((int)a, (const struct rlimit *)b);
     case SYS_prlimit64:

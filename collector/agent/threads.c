@@ -142,6 +142,9 @@ static struct agent_thread *reuse(void *routine)
 
 struct agent_thread *threads_prepare(void *routine, void *argument)
 {
+    if (sys_is_forbidden)
+        return NULL;
+
     struct agent_thread *thread = thread_count >= DISTINCT_THREADS ? reuse(routine) : NULL;
 
     if (!thread)
@@ -210,6 +213,8 @@ void threads_restart_in_child(void)
     uint64_t mask = sys_block_signals();
     struct agent_thread *thread = machine_thread();
 
+    if (sys_is_forbidden)
+        return;
     process_begin();
     if (thread->is_busy) {
         thread = leave_state_to_hook(thread);
@@ -236,6 +241,8 @@ void threads_restart_in_child(void)
 
 struct agent_thread *threads_adopt(void)
 {
+    if (sys_is_forbidden)
+        return NULL;
     if (!*process.is_current)
         threads_restart_in_child();
     if (machine_thread()->pointer == machine_thread_pointer_asked())
@@ -249,4 +256,19 @@ struct agent_thread *threads_adopt(void)
     }
     sys_set_signal_mask(mask);
     return thread;
+}
+
+void threads_give_back_space(void)
+{
+    struct agent_thread *thread = process_is_borrowed() ? NULL : threads_adopt();
+
+    /* Another thread could be loading a library into the room that we give back. */
+    if (!thread || thread->is_busy || thread_count > 1)
+        return;
+
+    uint64_t mask = sys_block_signals();
+    walk_memo_free(thread->memo);
+    thread->memo = NULL;
+    counter_blocks_trim(thread);
+    sys_set_signal_mask(mask);
 }

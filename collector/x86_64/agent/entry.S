@@ -40,18 +40,18 @@ procedure machine_sample_entry
 2:  ret
 end machine_sample_entry
 
-/* Stands in for a handler that asked for the alternate stack, and leaves no frame of its own. */
+/* Stands in front of one of the program's handlers, and leaves no frame of its own. */
 procedure machine_handler_entry
     lea 8(%rsp), %rax
     cmp %rax, %rdx
     jne 2f                      /* called by another handler, and not by the kernel */
     mov %edi, %ebx
-    sub %rsp, %rsi
     mov %rsi, %r12
-    mov %rsp, %rdi
+    sub %rsp, %r12
+    mov %rsp, %rdx
     push %rax
     .cfi_adjust_cfa_offset 8
-    call signal_stacks_move_frame
+    call signal_actions_deliver
     mov %rax, %rsp
     .cfi_adjust_cfa_offset -8
     test %rdx, %rdx
@@ -70,6 +70,28 @@ procedure machine_handler_entry
     xor %eax, %eax
     jmp *(%r11,%rdi,8)
 end machine_handler_entry
+
+/* A register's place in the context, as DW_OP_breg7 and two bytes of LEB128. */
+#define IN_CONTEXT(index) 0x77, ((40 + 8 * (index)) & 0x7f) | 0x80, (40 + 8 * (index)) >> 7
+
+/* A handler returns here after machine_show_fault_in_place. To an unwinder it is the usual signal frame. */
+    .globl machine_fault_return
+    .hidden machine_fault_return
+    .cfi_startproc simple
+    .cfi_signal_frame
+    .cfi_escape 0x0f, 4, IN_CONTEXT(15), 0x06
+    .set index, 0
+    .irp register, 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16
+    .cfi_escape 0x10, \register, 3, IN_CONTEXT(index)
+    .set index, index + 1
+    .endr
+    nop
+machine_fault_return:
+    mov %rsp, %rdi
+    call machine_resume_in_copy
+    mov $SYS_rt_sigreturn, %eax
+    syscall
+    .cfi_endproc
 
 procedure machine_set_signal_stack
     mov %rsp, %rdx

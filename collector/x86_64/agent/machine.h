@@ -6,6 +6,9 @@
 
 #include <asm/prctl.h>
 #include <elf.h>
+#include <linux/audit.h>
+
+#define MACHINE_AUDIT_ARCH AUDIT_ARCH_X86_64
 
 /* Asks for the distance of a module's thread-local storage from the thread pointer. */
 #define MACHINE_TLS_OFFSET_RELOCATION R_X86_64_TPOFF64
@@ -76,6 +79,10 @@ uint64_t machine_stack_below_interrupted(const char *frame);
 char *machine_frame_place(const char *frame, const char *end, uint64_t top);
 void machine_move_frame(char *to, const char *frame, const char *end);
 
+/* In fault_place.c. The second is called by machine_fault_return. */
+void machine_show_fault_in_place(char *frame, siginfo_t *info);
+void machine_resume_in_copy(ucontext_t *context);
+
 /* Whether the eight bytes before `code` end in a call instruction. */
 bool machine_follows_call(const uint8_t *code);
 
@@ -101,3 +108,4 @@ void machine_sample_entry(int signal, siginfo_t *info, void *context);
 void machine_handler_entry(int signal, siginfo_t *info, void *context);
 void *machine_thread_entry(void *thread);
 void machine_signal_return(void);
+void machine_fault_return(void);

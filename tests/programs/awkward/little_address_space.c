@@ -1,4 +1,4 @@
-// Limits its address space to 96 MB, and needs half of that after starting twenty small threads.
+// Limits its address space to 96 MB, and needs most of that after starting twenty small threads.
 // calls: job work 20
 // allocs: job 20 1440
 #include "common.h"
@@ -33,7 +33,7 @@ int main(void)
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
 
-    void *volatile block = malloc(48 << 20);
+    void *volatile block = malloc(70 << 20);
     REQUIRE(block);
     return 0;
 }

@@ -1,0 +1,85 @@
+#include "collector/agent/sandbox.h"
+
+#include "collector/agent/process.h"
+#include "collector/agent/sampler.h"
+#include "collector/agent/signal_actions.h"
+#include "collector/agent/signal_stacks.h"
+
+#include <linux/seccomp.h>
+
+_Atomic bool sys_is_forbidden;
+
+/* All that the agent makes of its own accord, here or after an exec. */
+/* clang-format off */
+static const uint32_t our_calls[] = {
+    SYS_arch_prctl, SYS_clock_gettime, SYS_close, SYS_faccessat, SYS_flock, SYS_futex, SYS_getcwd, SYS_getpid,
+    SYS_gettid, SYS_madvise, SYS_mmap, SYS_mprotect, SYS_mremap, SYS_munmap, SYS_nanosleep, SYS_newfstatat,
+    SYS_openat, SYS_prctl, SYS_prlimit64, SYS_readlinkat, SYS_rt_sigaction, SYS_rt_sigprocmask,
+    SYS_rt_sigreturn, SYS_rt_tgsigqueueinfo, SYS_sigaltstack, SYS_tgkill, SYS_timer_create, SYS_timer_delete,
+    SYS_timer_settime,
+};
+/* clang-format on */
+
+/* Runs the filter on a call whose arguments are 0. An instruction that we do not know counts as a refusal. */
+static bool allows(const struct sock_fprog *filter, uint32_t call)
+{
+    uint32_t value = 0;
+
+    for (size_t at = 0; at < filter->len && sys_is_readable((uint64_t)&filter->filter[at]); at++) {
+        struct sock_filter step = filter->filter[at];
+
+        switch (step.code) {
+        case BPF_LD | BPF_W | BPF_ABS:
+            value = step.k == offsetof(struct seccomp_data, nr)     ? call
+                    : step.k == offsetof(struct seccomp_data, arch) ? MACHINE_AUDIT_ARCH
+                                                                    : 0;
+            break;
+        case BPF_ALU | BPF_AND:
+            value &= step.k;
+            break;
+        case BPF_JMP | BPF_JA:
+            at += step.k;
+            break;
+        case BPF_JMP | BPF_JEQ:
+            at += value == step.k ? step.jt : step.jf;
+            break;
+        case BPF_JMP | BPF_JGT:
+            at += value > step.k ? step.jt : step.jf;
+            break;
+        case BPF_JMP | BPF_JGE:
+            at += value >= step.k ? step.jt : step.jf;
+            break;
+        case BPF_JMP | BPF_JSET:
+            at += value & step.k ? step.jt : step.jf;
+            break;
+        case BPF_RET:
+            return step.k == SECCOMP_RET_ALLOW || step.k == SECCOMP_RET_LOG;
+        default:
+            return false;
+        }
+    }
+    return false;
+}
+
+static bool allows_us(const struct sock_fprog *filter)
+{
+    for (size_t i = 0; i < sizeof our_calls / sizeof *our_calls; i++)
+        if (!allows(filter, our_calls[i]))
+            return false;
+    return true;
+}
+
+void sandbox_enter(const struct sock_fprog *filter)
+{
+    /* The kernel will refuse a filter that cannot be read. */
+    if (process_is_borrowed() || (filter && (!sys_is_readable((uint64_t)filter) || allows_us(filter))))
+        return;
+    threads_adopt();
+    process.record->is_sandboxed = process.record->heap_abandoned = true;
+    sampler_spare_signal_queue();
+    for (struct agent_thread *thread = threads; thread; thread = thread->earlier)
+        sampler_stop(thread);
+    signal_stacks_stop_moving();
+    signal_actions_end();
+    sys_is_forbidden = true;
+}
