@@ -53,9 +53,8 @@ def test_a_misspelling_is_caught_before_the_program_starts():
 
 def test_a_missing_pmu_is_named():
     need_event("page-faults")
-    if mprof("events", "cycles:u", status=None).returncode == 0:
-        pytest.skip("this machine has a PMU")
-    assert "no PMU" in error_of("run", "-e", "cycles", "true", status=125)
+    has_pmu = mprof("events", "cycles:u", status=None).returncode == 0
+    assert ("no PMU" in mprof("run", "-e", "cycles:u", "true", status=0 if has_pmu else 125).stderr) != has_pmu
 
 
 def test_a_refusal_is_named():
