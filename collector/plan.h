@@ -39,12 +39,18 @@ struct plan_edit {
     uint8_t bytes[7];
 };
 
+enum place_kind {
+    PLACE_OURS,
+    PLACE_MOVED,    /* the program's own instructions, at the same distances; the originals are gone */
+    PLACE_REPEATED, /* likewise, but the program could as well go on at the originals */
+};
+
 /* From stub_offset up to the next row, the stub area stands in for the program at elf_addr. */
 struct plan_place {
     uint32_t stub_offset;
     uint32_t elf_addr;
     uint16_t stack_bytes; /* that the stub has pushed */
-    uint16_t is_copy;     /* the program's own instructions, byte for byte; otherwise mprof's */
+    uint16_t kind;
 };
 
 /*

@@ -138,6 +138,12 @@ static inline const uint8_t *insn_bytes(const struct piece *piece, const struct 
     return piece->bytes + (insn->addr - piece->addr);
 }
 
+/* Of a conditional branch, in either of its forms. */
+static inline uint8_t insn_condition(const struct piece *piece, const struct insn *insn)
+{
+    return insn_bytes(piece, insn)[insn->field - 1] & 0x0f;
+}
+
 static inline bool insn_is_call(const struct insn *insn)
 {
     return insn->kind == INSN_CALL || insn->kind == INSN_INDIRECT_CALL;

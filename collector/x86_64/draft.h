@@ -21,7 +21,8 @@ struct draft {
     GHashTable *probe_words; /* by probe_key */
     GPtrArray *doorless;     /* the procedures that are probed at sites and may be called through pointers */
     struct assembler out;
-    GArray *misses; /* the rare ends of stubs, which are written last */
+    uint32_t longest_run; /* in bytes of the program */
+    GArray *misses;       /* the rare ends of stubs, which are written last */
     GHashTable *import_rows;
     /* As in a plan: */
     GArray *hooks, *edits, *sites, *imports, *names, *procedures, *probes;
@@ -32,7 +33,8 @@ struct draft {
 enum label_kind {
     LABEL_COUNTED = 1, /* for a call that its site has counted */
     LABEL_COPY,        /* past everything that belongs to a call */
-    LABEL_MISS,        /* not one of them: the label of a stub's rare end, by its number */
+    LABEL_SITE,        /* not one of them: the stub of a jump that is redirected where it is */
+    LABEL_MISS,        /* nor this: a stub's rare end, by its number */
 };
 
 static inline uint64_t label_of(uint32_t elf_addr, enum label_kind kind)
@@ -52,6 +54,16 @@ bool draft_has_probe(const struct draft *draft, const struct insn *insn, enum po
 
 /* stubs.c */
 void draft_write_stubs(struct draft *draft);
+
+/* copies.c */
+uint32_t copies_longest_run(const struct code *code);
+void emit_jump_to_module(struct assembler *out, uint32_t elf_addr);
+/* The displacement of a direct call or jump. Only a door counts, hooks and probes a call. */
+void emit_target(struct draft *draft, const struct piece *piece, const struct insn *insn);
+/* Of an instruction that is not a call. */
+void emit_copy(struct draft *draft, const struct piece *piece, const struct insn *insn);
+/* Goes on with the program at an instruction, past its door if it has one. */
+void emit_run_from(struct draft *draft, const struct piece *piece, const struct insn *first);
 
 /* counting_code.c. Each adds the counter to the plan's tables, and keeps every register. */
 void emit_site_count(struct draft *draft, const struct piece *piece, const struct insn *insn,

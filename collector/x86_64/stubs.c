@@ -4,13 +4,9 @@
 enum {
     WORD = sizeof(uint64_t),
     STUB_ALIGNMENT = 16,
-    MAX_REPEATED_BYTES = 18,
     OPCODE_CALL = 0xe8,
     OPCODE_JUMP = 0xe9,
     OPCODE_SHORT_JUMP = 0xeb,
-
-    OPCODE_BRANCH = 0x80, /* after 0x0f */
-
     PREFIX_IGNORED = 0x2e,
 };
 
@@ -35,24 +31,6 @@ static void emit_probe(struct draft *draft, const struct insn *insn, enum point_
     emit_stack_change(out, -PROBE_GUARD_BYTES - WORD);
 }
 
-static void emit_jump_to_module(struct assembler *out, uint32_t elf_addr)
-{
-    EMIT(out, "\xe9");
-    emit_to_module(out, elf_addr);
-}
-
-/* The displacement of a direct call or jump. Only a door counts, hooks and probes a call. */
-static void emit_target(struct draft *draft, const struct piece *piece, const struct insn *insn)
-{
-    const struct insn *target = code_insn_at(draft->code, piece, insn->target);
-    const struct piece *callee = code_procedure_at(draft->code, insn->target);
-    bool is_call = insn_is_call(insn) || (insn->marks & MARK_TAIL_JUMP) || (callee && callee != piece->owner);
-    if (target && (target->marks & MARK_MOVED) && !is_call)
-        emit_to_label(&draft->out, label_of(insn->target, LABEL_COPY));
-    else
-        emit_to_module(&draft->out, insn->target);
-}
-
 static void emit_entry_probes(struct draft *draft, const struct piece *piece, const struct insn *insn,
                               const struct piece *callee)
 {
@@ -67,47 +45,17 @@ static void emit_entry_probes(struct draft *draft, const struct piece *piece, co
     }
 }
 
-static void emit_copy(struct assembler *out, const struct piece *piece, const struct insn *insn)
+/* A call that its site has counted goes past the callee's door. */
+static void emit_counted_entry(struct draft *draft, const struct insn *site, const struct piece *callee)
 {
-    uint32_t start = assembler_offset(out);
-    assembler_start_copy(out, insn->addr);
-    emit_bytes(out, insn_bytes(piece, insn), insn->length);
-    if (insn->field)
-        assembler_aim_at_module(out, start + insn->field, insn->target);
-}
-
-/* The end of the few plain instructions that were moved from an entry, or NULL if there is more to it. */
-static const struct insn *end_of_plain_entry(const struct draft *draft, const struct piece *procedure)
-{
-    const struct insn *insn = procedure->first;
-    if (procedure->is_hooked || draft->probes->len)
-        return NULL;
-    for (; insn < procedure->limit && (insn->marks & MARK_MOVED); insn++) {
-        if (!(insn->marks & MARK_SPENT) || insn_end(insn) - procedure->addr > MAX_REPEATED_BYTES)
-            return NULL;
-        if (insn->kind == INSN_RETURN)
-            return insn + 1;
-        if (insn->kind != INSN_PLAIN && insn->kind != INSN_NOP)
-            return NULL;
-    }
-    return insn < procedure->limit ? insn : NULL;
-}
-
-/* A counted call goes past the door. Its own copy of what the door replaced saves it a jump. */
-static void emit_way_past_door(struct draft *draft, const struct piece *callee)
-{
-    struct assembler *out = &draft->out;
-    const struct insn *end = end_of_plain_entry(draft, callee);
-    if (!end) {
-        EMIT(out, "\xe9");
-        emit_to_label(out, label_of(callee->addr, LABEL_COUNTED));
-        return;
-    }
-    for (const struct insn *insn = callee->first; insn < end; insn++)
-        emit_copy(out, callee, insn);
-    if (insn_falls_through(end - 1)) {
-        assembler_stand_in(out, end->addr, 0);
-        emit_jump_to_module(out, end->addr);
+    bool must_be_short = site->kind == INSN_BRANCH; /* emit_branch skips it with a short jump */
+    if (!must_be_short && !callee->is_hooked && !draft->probes->len) {
+        emit_run_from(draft, callee, callee->first);
+    } else if (callee->first->marks & MARK_MOVED) {
+        EMIT(&draft->out, "\xe9");
+        emit_to_label(&draft->out, label_of(callee->addr, LABEL_COUNTED));
+    } else {
+        emit_jump_to_module(&draft->out, callee->addr);
     }
 }
 
@@ -125,8 +73,8 @@ static void emit_departure(struct draft *draft, const struct piece *piece, const
     if (insn->marks & MARK_PROBES_ENTRY)
         emit_entry_probes(draft, piece, insn, transfer.callee);
 
-    if (transfer.callee && is_counted && (transfer.callee->first->marks & MARK_MOVED)) {
-        emit_way_past_door(draft, transfer.callee);
+    if (transfer.callee && is_counted) {
+        emit_counted_entry(draft, insn, transfer.callee);
     } else if (transfer.callee) {
         emit_jump_to_module(out, transfer.callee->addr);
     } else if (transfer.exists && transfer.kind == SITE_IMPORT && !transfer.stub_addr) {
@@ -160,6 +108,8 @@ static void redirect_in_place(struct draft *draft, const struct piece *piece, co
         edit.size = 0;
     }
     add_edit(draft, edit);
+    if (insn->kind == INSN_JUMP)
+        assembler_set_label(&draft->out, label_of(insn->addr, LABEL_SITE));
     assembler_stand_in(&draft->out, insn->addr, insn_is_call(insn) ? WORD : 0);
     emit_departure(draft, piece, insn);
 }
@@ -181,14 +131,12 @@ static void emit_faked_call(struct draft *draft, const struct piece *piece, cons
 static void emit_branch(struct draft *draft, const struct piece *piece, const struct insn *insn)
 {
     struct assembler *out = &draft->out;
-    uint8_t condition = insn_bytes(piece, insn)[insn->field - 1] & 0x0f;
     if (needs_departure(draft, insn)) {
-        uint32_t skip = emit_skip(out, condition ^ 1);
+        uint32_t skip = emit_skip(out, insn_condition(piece, insn) ^ 1);
         emit_departure(draft, piece, insn);
         assembler_end_skip(out, skip);
     } else {
-        emit_bytes(out, (uint8_t[]){0x0f, OPCODE_BRANCH | condition}, 2);
-        emit_target(draft, piece, insn);
+        emit_copy(draft, piece, insn);
     }
     assembler_stand_in(out, insn_end(insn), 0);
     emit_probe(draft, insn, POINT_NOT_TAKEN);
@@ -203,12 +151,16 @@ static void emit_spent(struct draft *draft, const struct piece *piece, const str
     else if (insn->kind == INSN_JUMP || needs_departure(draft, insn))
         emit_departure(draft, piece, insn);
     else
-        emit_copy(&draft->out, piece, insn);
+        emit_copy(draft, piece, insn);
 
-    bool runs_on = insn + 1 < piece->limit && (insn[1].marks & MARK_MOVED);
-    if (insn_falls_through(insn) && !insn_is_call(insn) && !runs_on) {
-        assembler_stand_in(&draft->out, insn + 1 < piece->limit ? insn_end(insn) : insn->addr, 0);
+    if (!insn_falls_through(insn) || insn_is_call(insn))
+        return;
+    if (insn + 1 == piece->limit) {
+        assembler_stand_in(&draft->out, insn->addr, 0);
         emit_jump_to_module(&draft->out, insn_end(insn));
+    } else if (!(insn[1].marks & MARK_MOVED)) {
+        assembler_stand_in(&draft->out, insn_end(insn), 0);
+        emit_run_from(draft, piece, insn + 1);
     }
 }
 
@@ -299,6 +251,7 @@ static void write_piece(struct draft *draft, const struct piece *piece)
 
 void draft_write_stubs(struct draft *draft)
 {
+    draft->longest_run = copies_longest_run(draft->code);
     for (guint cell = 0; cell < PLAN_FIXED_CELLS + draft->hooks->len; cell++)
         emit_bytes(&draft->out, &(uint64_t){0}, WORD);
     FOR_EACH_PIECE (piece, draft->code)
