@@ -99,7 +99,7 @@ void losses_warn(const struct losses *losses, const struct recording_header *hea
     if (losses->sandboxed)
         profile_warn(profile, "",
                      "%" PRIu64 " processes forbade mprof's system calls with seccomp: from then on their "
-                                "time is missing, and their calls, allocations and children may be",
+                     "time is missing, and their calls, allocations and children may be",
                      losses->sandboxed);
     if (losses->modules_missed)
         profile_warn(profile, "",

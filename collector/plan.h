@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* `count` rows that start `offset` bytes into the plan. */
@@ -39,29 +40,26 @@ struct plan_edit {
     uint8_t bytes[7];
 };
 
-enum place_kind {
-    PLACE_OURS,
-    PLACE_MOVED,    /* the program's own instructions, at the same distances; the originals are gone */
-    PLACE_REPEATED, /* likewise, but the program could as well go on at the originals */
-};
-
 /* From stub_offset up to the next row, the stub area stands in for the program at elf_addr. */
 struct plan_place {
     uint32_t stub_offset;
     uint32_t elf_addr;
     uint16_t stack_bytes; /* that the stub has pushed */
-    uint16_t kind;
+    uint16_t is_copy;     /* the program's own instructions, byte for byte; otherwise mprof's */
 };
 
 /*
  * A thread's counter for a site that can lead anywhere, or for an entry. Its ways are each given to an
  * address once: the first to the first one seen, and the others to those that prove frequent. The rest are
  * counted in the pair table.
+ *
+ * A way's shortcut leads from a procedure's entry past the counter there. A site that takes shortcuts adds it
+ * for each call that it counts in the way, except the one that claimed the first way.
  */
 enum { ADDRESS_WAYS = 3 };
 struct address_counter {
     struct counter_way {
-        uint64_t runtime_addr, count;
+        uint64_t runtime_addr, count, shortcut;
     } ways[ADDRESS_WAYS];
 };
 
@@ -69,7 +67,6 @@ enum site_kind {
     SITE_DIRECT,  /* `target` is the callee's ELF address; the counter is one word */
     SITE_IMPORT,  /* `target` is a row of `imports`; the counter is one word */
     SITE_POINTER, /* the counter is a struct address_counter, and other callees are in the pair table */
-
 };
 
 /* A call or a tail jump. In address order. */
@@ -79,7 +76,8 @@ struct plan_site {
     uint32_t counter; /* from the module's counter_offset */
     uint8_t length;
     uint8_t kind;
-    uint16_t is_jump;
+    uint8_t is_jump;
+    uint8_t takes_shortcuts;
 };
 
 /* A slot of the GOT. Its word among the counters holds where the thread's last call through it went. */
@@ -99,8 +97,9 @@ enum procedure_doubt {
 /* In address order. */
 struct plan_procedure {
     uint32_t elf_addr;
-    /* A struct address_counter of return addresses, for all arrivals but those from direct sites. */
+    /* A struct address_counter of return addresses, for arrivals but by direct sites and shortcuts. */
     uint32_t entry_counter;
+    uint32_t counted_offset; /* in the stub area, past that counter; 0 without one */
     uint16_t doubt;
     uint8_t has_blind_jump; /* it may leave by a tail jump that is not counted */
     uint8_t has_missed_call;
@@ -123,6 +122,21 @@ struct plan {
     struct plan_table sites, imports, names, procedures;
     struct plan_table probes; /* the 32-bit words of those that were placed */
 };
+
+static inline const struct plan_procedure *plan_procedure_at(const struct plan_procedure *rows,
+                                                             uint32_t count, uint64_t elf_addr)
+{
+    for (uint32_t low = 0, high = count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (rows[middle].elf_addr == elf_addr)
+            return &rows[middle];
+        if (rows[middle].elf_addr < elf_addr)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return NULL;
+}
 
 static inline uint32_t plan_edit_size(const struct plan_edit *edit)
 {

@@ -74,6 +74,13 @@ def test_hand_written_code(flags):
     assert "not safe to change" in report.warnings
 
 
+@pytest.mark.parametrize("flags", ["-pie", "-no-pie"])
+def test_short_and_frequent_calls_through_pointers(flags):
+    report = count_calls(compile_program("short_calls.c", "-fno-builtin", "-D__NO_INLINE__", flags))
+    assert_facts(report, "short_calls.c")
+    assert [report[name]["calls"] for name in ("first", "second", "third", "fourth")] == [140000, 60000, 80000, 80000]
+
+
 @pytest.mark.parametrize("flags", ["-Wl,-z,lazy", "-fno-plt", "-fno-pie -no-pie"])
 def test_calls_between_modules_count_once(flags):
     library = compile_program("two_modules.c", "-DLIBRARY", "-shared", "-fPIC", output="library.so")

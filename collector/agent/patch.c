@@ -163,14 +163,14 @@ static const struct plan_place *place_at(const struct plan *plan, uint32_t stub_
 
 static uint64_t addr_in_place(const struct plan_place *place, uint32_t stub_offset)
 {
-    return place->elf_addr + (place->kind == PLACE_OURS ? 0 : stub_offset - place->stub_offset);
+    return place->elf_addr + (place->is_copy ? stub_offset - place->stub_offset : 0);
 }
 
 uint64_t patch_original_addr(const struct plan *plan, uint32_t stub_offset)
 {
     const struct plan_place *place = place_at(plan, stub_offset);
 
-    return place && place->kind != PLACE_OURS ? addr_in_place(place, stub_offset) : 0;
+    return place && place->is_copy ? addr_in_place(place, stub_offset) : 0;
 }
 
 uint64_t patch_resume_addr(const struct plan *plan, uint32_t stub_offset, uint32_t *stack_bytes)

@@ -44,9 +44,9 @@ static void link_jump(struct links *links, const struct departure *departure)
     const struct callee *callee = &departure->callee;
     frame_id site = tally_frame(tally, departure->module, site_end(departure->module, departure->site) - 1);
     add_to_list(links->jumps, profile_frame(tally->arcs->profile, site)->procedure, callee);
-    if (departure->site->kind != SITE_DIRECT && counts_arrivals(callee))
+    if (departure->arrivals && counts_arrivals(callee))
         g_hash_table_insert(links->jumps_to, tally_arrival_from(tally, callee, 0),
-                            GSIZE_TO_POINTER(jumps_to(links, callee) + departure->count));
+                            GSIZE_TO_POINTER(jumps_to(links, callee) + departure->arrivals));
 }
 
 static void link_call(struct links *links, const struct departure *departure)
@@ -55,8 +55,8 @@ static void link_call(struct links *links, const struct departure *departure)
     add_to_list(links->called, return_addr, &departure->callee);
     g_hash_table_add(links->known_sites, GSIZE_TO_POINTER(return_addr));
     struct arrival *arrival = tally_arrival_from(links->tally, &departure->callee, return_addr);
-    if (departure->site->kind != SITE_DIRECT && arrival && arrival->return_addr == return_addr)
-        arrival->count -= MIN(arrival->count, departure->count);
+    if (arrival && arrival->return_addr == return_addr)
+        arrival->count -= MIN(arrival->count, departure->arrivals);
 }
 
 static void link_all(struct links *links)

@@ -1,20 +1,6 @@
 /* From where a call went, or the name that it imported, to the procedure that ran. */
 #include "collector/calls/private.h"
 
-#include <stdlib.h>
-
-static int compare_with_procedure(const void *key, const void *row)
-{
-    uint64_t addr = *(const uint64_t *)key, entry = ((const struct plan_procedure *)row)->elf_addr;
-    return (addr > entry) - (addr < entry);
-}
-
-const struct plan_procedure *planned_procedure(const struct plan_procedure *rows, size_t count,
-                                               uint64_t elf_addr)
-{
-    return count ? bsearch(&elf_addr, rows, count, sizeof *rows, compare_with_procedure) : NULL;
-}
-
 static bool holds(const struct loaded_module *module, uint64_t runtime_addr)
 {
     return runtime_addr >= module->start && runtime_addr < module->end;
@@ -39,7 +25,7 @@ static struct callee unnamed_callee(const struct loaded_module *module, uint64_t
 {
     struct callee callee = {.module = module};
     if (module && module_has_counters(module))
-        callee.planned = planned_procedure(PLAN_ROWS(module->plan, procedures, struct plan_procedure),
+        callee.planned = plan_procedure_at(PLAN_ROWS(module->plan, procedures, struct plan_procedure),
                                            module->plan->procedures.count, elf_addr);
     return callee;
 }

@@ -89,7 +89,7 @@ static enum cause settle_procedure(struct call_arcs *arcs, procedure_id id)
     guint limit = GPOINTER_TO_UINT(g_hash_table_lookup(arcs->coverage, GUINT_TO_POINTER(id)));
     const struct plan_procedure *planned =
         state && state->procedures && procedure->elf_addr
-            ? planned_procedure((const void *)state->procedures->data, state->procedures->len,
+            ? plan_procedure_at((const void *)state->procedures->data, state->procedures->len,
                                 procedure->elf_addr)
             : NULL;
     if (!planned) {

@@ -26,6 +26,7 @@ struct departure {
     const struct plan_site *site;
     struct callee callee;
     uint64_t count;
+    uint64_t arrivals; /* those of them that the callee's entry counted too, if it counts any */
 };
 
 /* What a procedure's entry saw: calls and tail jumps that are to return to one address. */
@@ -81,8 +82,6 @@ void tally_add_call(const struct tally *tally, frame_id site, const struct calle
 void tally_explain_arrivals(struct tally *tally);
 
 /* callees.c */
-const struct plan_procedure *planned_procedure(const struct plan_procedure *rows, size_t count,
-                                               uint64_t elf_addr);
 struct callee callee_in(const struct tally *tally, const struct loaded_module *module, uint64_t elf_addr);
 /* `name` is the imported one, or NULL for a pointer. */
 struct callee callee_at(const struct tally *tally, const struct departure *departure, uint64_t runtime_addr,

@@ -11,6 +11,15 @@ static uint64_t word_at(const struct counter_block *block, uint64_t offset)
     return word;
 }
 
+static struct counter_way way_at(const struct counter_block *block, uint64_t offset, int number)
+{
+    struct counter_way way = {0};
+    offset += number * sizeof way;
+    if (offset + sizeof way <= block->size)
+        memcpy(&way, block->bytes + offset, sizeof way);
+    return way;
+}
+
 static uint64_t count_at(const struct thread_counts *counts, uint64_t offset)
 {
     uint64_t count = 0;
@@ -80,16 +89,13 @@ static void sum_equal_pairs(GArray *pairs)
 static void list_seen(const struct tally *tally, const GArray *pairs, uint64_t offset, GArray *seen)
 {
     g_array_set_size(seen, 0);
-    for (size_t i = 0; i < tally->counts->block_count; i++) {
-        const struct counter_block *block = &tally->counts->blocks[i];
-        for (uint64_t way = offset; way < offset + sizeof(struct address_counter);
-             way += sizeof(struct counter_way)) {
-            struct pair_row row = {offset, word_at(block, way + offsetof(struct counter_way, runtime_addr)),
-                                   word_at(block, way + offsetof(struct counter_way, count))};
+    for (size_t i = 0; i < tally->counts->block_count; i++)
+        for (int number = 0; number < ADDRESS_WAYS; number++) {
+            struct counter_way way = way_at(&tally->counts->blocks[i], offset, number);
+            struct pair_row row = {offset, way.runtime_addr, way.count};
             if (row.count)
                 g_array_append_val(seen, row);
         }
-    }
     for (guint i = lower_bound(pairs, &(struct pair_row){.from = offset}, compare_pairs);
          i < pairs->len && g_array_index(pairs, struct pair_row, i).from == offset; i++)
         g_array_append_val(seen, g_array_index(pairs, struct pair_row, i));
@@ -175,6 +181,18 @@ static struct callee imported_callee(const struct tally *tally, const struct dep
     return callee_at(tally, departure, runtime_addr, PLAN_ROWS(module->plan, names, char) + import->name);
 }
 
+static uint64_t shortcuts_taken(const struct thread_counts *counts, uint64_t offset, uint64_t runtime_addr)
+{
+    uint64_t taken = 0;
+    for (size_t i = 0; i < counts->block_count; i++)
+        for (int number = 0; number < ADDRESS_WAYS; number++) {
+            struct counter_way way = way_at(&counts->blocks[i], offset, number);
+            if (way.runtime_addr == runtime_addr && way.shortcut && way.count)
+                taken += way.count - (number == 0);
+        }
+    return taken;
+}
+
 static void read_sites(struct tally *tally, const struct loaded_module *module, const GArray *pairs)
 {
     const struct plan_site *sites = PLAN_ROWS(module->plan, sites, struct plan_site);
@@ -187,13 +205,17 @@ static void read_sites(struct tally *tally, const struct loaded_module *module, 
         if (site->kind != SITE_POINTER) {
             departure.callee = site->kind == SITE_DIRECT ? callee_in(tally, module, site->target)
                                                          : imported_callee(tally, &departure);
+            departure.arrivals = site->kind == SITE_DIRECT ? 0 : departure.count;
             add_departure(tally, &departure);
             continue;
         }
         list_seen(tally, pairs, offset, seen);
         for (guint i = 0; i < seen->len; i++) {
-            departure.count = g_array_index(seen, struct pair_row, i).count;
-            departure.callee = callee_at(tally, &departure, g_array_index(seen, struct pair_row, i).to, NULL);
+            struct pair_row row = g_array_index(seen, struct pair_row, i);
+            departure.count = row.count;
+            departure.arrivals =
+                row.count - (site->takes_shortcuts ? shortcuts_taken(tally->counts, offset, row.to) : 0);
+            departure.callee = callee_at(tally, &departure, row.to, NULL);
             add_departure(tally, &departure);
         }
     }

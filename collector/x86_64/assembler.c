@@ -109,15 +109,15 @@ uint32_t assembler_label_offset(const struct assembler *out, uint64_t label)
     return GPOINTER_TO_UINT(g_hash_table_lookup(out->labels, GSIZE_TO_POINTER(label)));
 }
 
-static void add_place(struct assembler *out, uint32_t elf_addr, uint32_t stack_bytes, enum place_kind kind)
+static void add_place(struct assembler *out, uint32_t elf_addr, uint32_t stack_bytes, bool is_copy)
 {
-    struct plan_place place = {assembler_offset(out), elf_addr, stack_bytes, kind};
+    struct plan_place place = {assembler_offset(out), elf_addr, stack_bytes, is_copy};
     struct plan_place *last =
         out->places->len ? &g_array_index(out->places, struct plan_place, out->places->len - 1) : NULL;
     out->elf_addr = elf_addr;
     out->stack_bytes = stack_bytes;
-    if (last && last->kind == kind && last->stack_bytes == stack_bytes &&
-        last->elf_addr + (kind == PLACE_OURS ? 0 : place.stub_offset - last->stub_offset) == elf_addr)
+    if (last && last->is_copy == is_copy && last->stack_bytes == stack_bytes &&
+        last->elf_addr + (is_copy ? place.stub_offset - last->stub_offset : 0) == elf_addr)
         return;
     if (last && last->stub_offset == place.stub_offset)
         *last = place;
@@ -127,17 +127,17 @@ static void add_place(struct assembler *out, uint32_t elf_addr, uint32_t stack_b
 
 void assembler_stand_in(struct assembler *out, uint32_t elf_addr, uint32_t stack_bytes)
 {
-    add_place(out, elf_addr, stack_bytes, PLACE_OURS);
+    add_place(out, elf_addr, stack_bytes, false);
 }
 
-void assembler_start_copy(struct assembler *out, uint32_t elf_addr, enum place_kind kind)
+void assembler_start_copy(struct assembler *out, uint32_t elf_addr)
 {
-    add_place(out, elf_addr, 0, kind);
+    add_place(out, elf_addr, 0, true);
 }
 
 void assembler_pushed(struct assembler *out, int bytes)
 {
-    add_place(out, out->elf_addr, out->stack_bytes + bytes, PLACE_OURS);
+    add_place(out, out->elf_addr, out->stack_bytes + bytes, false);
 }
 
 void emit_stack_change(struct assembler *out, int bytes)

@@ -50,7 +50,7 @@ uint32_t assembler_label_offset(const struct assembler *out, uint64_t label);
 
 /* What follows is mprof's code, or a copy, and unwinds as the instruction at elf_addr would. */
 void assembler_stand_in(struct assembler *out, uint32_t elf_addr, uint32_t stack_bytes);
-void assembler_start_copy(struct assembler *out, uint32_t elf_addr, enum place_kind kind);
+void assembler_start_copy(struct assembler *out, uint32_t elf_addr);
 /* The instruction just written has pushed or, if negative, popped this much. */
 void assembler_pushed(struct assembler *out, int bytes);
 /* Moves the stack pointer down or up, and leaves the flags alone. */

@@ -17,7 +17,7 @@ static void count_site(struct draft *draft, struct piece *piece, struct insn *in
     struct transfer transfer = transfer_of(draft->code, piece, insn);
     if (!transfer.exists)
         return;
-    if (transfer_fits_in_place(insn) ||
+    if (transfer_fits_in_place(insn) || transfer_widen_call(piece, insn) ||
         (insn_is_call(insn) && !(insn->marks & MARK_UNTOUCHABLE) ? mover_move : mover_spend)(draft->mover,
                                                                                              piece, insn)) {
         insn->marks |= MARK_COUNTED;

@@ -39,7 +39,9 @@ enum insn_mark {
     MARK_SPENT = 1 << 7,       /* and never comes back to the original, whose bytes are free */
     MARK_COUNTED = 1 << 8,
     MARK_LANDING_PAD = 1 << 9,
-    MARK_PROBES_ENTRY = 1 << 10, /* a site that runs the entry probe of a callee that has no door */
+    MARK_PROBES_ENTRY = 1 << 10,  /* a site that runs the entry probe of a callee that has no door */
+    MARK_ABSORBED = 1 << 11,      /* its bytes have gone to the short call after it, whose stub runs it */
+    MARK_BRANCH_TARGET = 1 << 12, /* even if all those branches have moved */
 };
 
 struct insn {
@@ -175,7 +177,9 @@ static inline bool piece_is_compiled(const struct piece *piece)
     return piece->range && piece->range->has_unwind_data && !piece->range->is_plt;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the first argument is declared
 #define FOR_EACH_PIECE(piece, code) \
     for (struct piece *piece = (code)->pieces; piece < (code)->pieces + (code)->piece_count; piece++)
 #define FOR_EACH_PART(part, owner) for (struct piece *part = (owner); part; part = part->next_part)
 #define FOR_EACH_INSN(insn, piece) for (struct insn *insn = (piece)->first; insn < (piece)->limit; insn++)
+// NOLINTEND(bugprone-macro-parentheses)

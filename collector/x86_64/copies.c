@@ -42,7 +42,7 @@ void emit_copy(struct draft *draft, const struct piece *piece, const struct insn
 {
     struct assembler *out = &draft->out;
     uint32_t start = assembler_offset(out);
-    assembler_start_copy(out, insn->addr, insn->marks & MARK_SPENT ? PLACE_MOVED : PLACE_REPEATED);
+    assembler_start_copy(out, insn->addr);
     if (insn->kind == INSN_BRANCH) {
         emit_bytes(out, (uint8_t[]){0x0f, OPCODE_BRANCH | insn_condition(piece, insn)}, 2);
         emit_target(draft, piece, insn);

@@ -35,17 +35,32 @@ static void emit_way_comparison(struct assembler *out, uint32_t way, int reg)
     emit_counter(out, way + offsetof(struct counter_way, runtime_addr));
 }
 
-static uint32_t emit_count_of_register(struct draft *draft, int reg, uint32_t guard_bytes)
+static void emit_way_count(struct assembler *out, uint32_t way, bool takes_shortcut)
+{
+    emit_increment(out, way + offsetof(struct counter_way, count));
+    if (!takes_shortcut)
+        return;
+    EMIT(out, "\x65\x48\x03\x04\x25"); /* add rax, gs:[way] */
+    emit_counter(out, way + offsetof(struct counter_way, shortcut));
+}
+
+static uint32_t emit_address_count(struct draft *draft, int reg, uint32_t guard_bytes, bool takes_shortcut)
 {
     struct assembler *out = &draft->out;
     uint32_t counter = new_counter(draft, sizeof(struct address_counter));
     emit_way_comparison(out, counter, reg);
     EMIT(out, "\x0f\x85"); /* jne */
     emit_to_label(out, label_of(draft->misses->len, LABEL_MISS));
-    emit_increment(out, counter + offsetof(struct counter_way, count));
-    struct miss miss = {out->elf_addr, out->stack_bytes, guard_bytes, counter, assembler_offset(out), reg};
+    emit_way_count(out, counter, takes_shortcut);
+    struct miss miss = {out->elf_addr, out->stack_bytes, guard_bytes, counter, assembler_offset(out),
+                        reg,           takes_shortcut};
     g_array_append_val(draft->misses, miss);
     return counter;
+}
+
+static uint32_t emit_count_of_register(struct draft *draft, int reg, uint32_t guard_bytes)
+{
+    return emit_address_count(draft, reg, guard_bytes, false);
 }
 
 static void emit_miss(struct assembler *out, const struct miss *miss)
@@ -56,7 +71,7 @@ static void emit_miss(struct assembler *out, const struct miss *miss)
         uint32_t way = miss->counter + i * sizeof(struct counter_way);
         emit_way_comparison(out, way, miss->reg);
         uint32_t skip = emit_skip(out, CONDITION_NOT_EQUAL);
-        emit_increment(out, way + offsetof(struct counter_way, count));
+        emit_way_count(out, way, miss->takes_shortcut);
         EMIT(out, "\xe9");
         emit_to_offset(out, miss->resume_offset);
         assembler_end_skip(out, skip);
@@ -222,11 +237,40 @@ static bool must_keep_flags(const struct code *code, const struct insn *insn, st
                                  code_flags_use(code, insn_end(insn)) == FLAGS_LIVE);
 }
 
+static struct plan_site site_of(const struct insn *insn, enum site_kind kind)
+{
+    return (struct plan_site){insn->addr, .length = insn->length, .kind = kind,
+                              .is_jump = !insn_is_call(insn)};
+}
+
+/* The way out is kept below the stack pointer, which is free unless a jump may stay in its procedure. */
+bool site_takes_shortcuts(const struct piece *piece, const struct insn *insn, const struct transfer *transfer)
+{
+    const struct piece *owner = piece->owner;
+    bool may_stay = !piece_is_compiled(piece) || owner->has_offset_table || owner->has_label_in_code ||
+                    owner->has_label_in_data || owner->is_opaque;
+    return transfer->kind == SITE_POINTER && (insn_is_call(insn) || !may_stay);
+}
+
+/* A shortcut is a distance, so that 0 does no harm where a signal's handler has changed the counters. */
+void emit_count_and_shortcut(struct draft *draft, const struct piece *piece, const struct insn *insn)
+{
+    struct assembler *out = &draft->out;
+    struct plan_site site = site_of(insn, SITE_POINTER);
+    emit_save_rax(out, 0);
+    emit_target_to_rax(out, piece, insn);
+    site.counter = emit_address_count(draft, 0, 0, true);
+    site.takes_shortcuts = true;
+    g_array_append_val(draft->sites, site);
+    EMIT(out, "\x48\x89\x44\x24\xf8"); /* mov [rsp - 8], rax */
+    emit_restore_rax(out, 0);
+    EMIT(out, "\xff\x64\x24\xf0"); /* jmp [rsp - 16] */
+}
+
 void emit_site_count(struct draft *draft, const struct piece *piece, const struct insn *insn,
                      const struct transfer *transfer)
 {
-    struct plan_site site = {insn->addr, .length = insn->length, .kind = transfer->kind,
-                             .is_jump = !insn_is_call(insn)};
+    struct plan_site site = site_of(insn, transfer->kind);
     if (transfer->kind == SITE_POINTER) {
         site.counter = emit_pointer_count(draft, piece, insn);
     } else {

@@ -113,3 +113,20 @@ bool decode_fully(const struct piece *piece, const struct insn *insn, struct dec
     return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, insn_bytes(piece, insn), insn->length,
                                                &decoded->instruction, decoded->operands));
 }
+
+static ZydisRegister whole_register(ZydisRegister reg)
+{
+    return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+}
+
+bool decoded_writes_register(const struct decoded *decoded, ZydisRegister reg)
+{
+    for (int i = 0; i < decoded->instruction.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &decoded->operands[i];
+        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+            (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) &&
+            whole_register(operand->reg.value) == whole_register(reg))
+            return true;
+    }
+    return false;
+}

@@ -14,3 +14,5 @@ struct decoded {
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
 bool decode_fully(const struct piece *piece, const struct insn *insn, struct decoded *decoded);
+/* Or any part of it. */
+bool decoded_writes_register(const struct decoded *decoded, ZydisRegister reg);

@@ -11,6 +11,7 @@ struct miss {
     uint32_t elf_addr, stack_bytes, guard_bytes;
     uint32_t counter, resume_offset;
     int reg; /* the number of the one that holds the address */
+    bool takes_shortcut;
 };
 
 struct draft {
@@ -68,6 +69,10 @@ void emit_run_from(struct draft *draft, const struct piece *piece, const struct 
 /* counting_code.c. Each adds the counter to the plan's tables, and keeps every register. */
 void emit_site_count(struct draft *draft, const struct piece *piece, const struct insn *insn,
                      const struct transfer *transfer);
+/* Whether the site can be counted by the next one, which also leaves for the callee. */
+bool site_takes_shortcuts(const struct piece *piece, const struct insn *insn,
+                          const struct transfer *transfer);
+void emit_count_and_shortcut(struct draft *draft, const struct piece *piece, const struct insn *insn);
 /* Returns the counter. */
 uint32_t emit_entry_count(struct draft *draft, const struct piece *procedure);
 void emit_misses(struct draft *draft);

@@ -102,6 +102,7 @@ static void note_arrival(struct code *code, struct piece *piece, const struct in
     struct insn *target = code_insn_at(code, piece, branch->target);
     if (!target)
         return;
+    target->marks |= MARK_BRANCH_TARGET;
     if (branch->kind == INSN_CALL || target->arrivals == UINT16_MAX)
         target->marks |= MARK_PINNED;
     else

@@ -5,22 +5,6 @@ enum { LOOK_BACK = 16, MAX_CASES = 1 << 16 };
 
 enum origin { ORIGIN_UNKNOWN, ORIGIN_COMPUTED, ORIGIN_ARRAY, ORIGIN_POINTER };
 
-static ZydisRegister whole_register(ZydisRegister reg)
-{
-    return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
-}
-
-static bool writes_register(const struct decoded *decoded, ZydisRegister reg)
-{
-    for (int i = 0; i < decoded->instruction.operand_count; i++) {
-        const ZydisDecodedOperand *operand = &decoded->operands[i];
-        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-            (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) && whole_register(operand->reg.value) == reg)
-            return true;
-    }
-    return false;
-}
-
 static enum origin origin_of(const struct piece *piece, const struct insn *user,
                              const ZydisDecodedOperand *operand)
 {
@@ -32,7 +16,7 @@ static enum origin origin_of(const struct piece *piece, const struct insn *user,
     for (const struct insn *insn = user - 1; insn >= piece->first && user - insn <= LOOK_BACK; insn--) {
         if (!insn_falls_through(insn) || !decode_fully(piece, insn, &decoded))
             break;
-        if (!writes_register(&decoded, whole_register(operand->reg.value)))
+        if (!decoded_writes_register(&decoded, operand->reg.value))
             continue;
         switch (decoded.instruction.mnemonic) {
         case ZYDIS_MNEMONIC_MOV:

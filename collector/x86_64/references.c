@@ -84,8 +84,9 @@ static void note_operand(struct code *code, struct piece *piece, const struct in
         size_t table_size = read_offset_table(code, piece, insn->target);
         code_note_data(code, insn->target, table_size);
     }
-    if (note_address(code, insn->target) == piece->owner)
-        piece->owner->has_label_in_code = true;
+    struct piece *labelled = note_address(code, insn->target);
+    if (labelled && labelled == piece->owner)
+        labelled->has_label_in_code = true;
 }
 
 static void note_entry(struct code *code, uint64_t addr)

@@ -68,6 +68,10 @@ static void emit_departure(struct draft *draft, const struct piece *piece, const
     emit_probe(draft, insn, POINT_TAIL_JUMP);
     emit_probe(draft, insn, POINT_LIBRARY_CALL);
     emit_probe(draft, insn, POINT_TAKEN);
+    if (is_counted && site_takes_shortcuts(piece, insn, &transfer)) {
+        emit_count_and_shortcut(draft, piece, insn);
+        return;
+    }
     if (is_counted)
         emit_site_count(draft, piece, insn, &transfer);
     if (insn->marks & MARK_PROBES_ENTRY)
@@ -95,11 +99,27 @@ static bool needs_departure(const struct draft *draft, const struct insn *insn)
            draft_has_probe(draft, insn, POINT_LIBRARY_CALL) || draft_has_probe(draft, insn, POINT_TAKEN);
 }
 
-/* The instruction keeps its length, and so a call keeps its return address. */
+/* They run with the stack pointer that they expect, while the return address waits just below it. */
+static void emit_absorbed(struct draft *draft, const struct piece *piece, const struct insn *first,
+                          const struct insn *call)
+{
+    assembler_stand_in(&draft->out, first->addr, WORD);
+    emit_stack_change(&draft->out, -WORD);
+    for (const struct insn *insn = first; insn < call; insn++)
+        emit_copy(draft, piece, insn);
+    assembler_stand_in(&draft->out, call->addr, 0);
+    emit_stack_change(&draft->out, WORD);
+}
+
+/* The instruction keeps its end, and so a call keeps its return address. */
 static void redirect_in_place(struct draft *draft, const struct piece *piece, const struct insn *insn)
 {
+    const struct insn *first = insn;
+    while (first[-1].marks & MARK_ABSORBED)
+        first--;
     emit_alignment(&draft->out, STUB_ALIGNMENT);
-    struct plan_edit edit = {insn->addr, assembler_offset(&draft->out), insn->length - sizeof(int32_t), {0}};
+    struct plan_edit edit = {
+        first->addr, assembler_offset(&draft->out), insn_end(insn) - first->addr - sizeof(int32_t), {0}};
     if (insn->kind == INSN_INDIRECT_CALL || insn->kind == INSN_INDIRECT_JUMP) {
         memset(edit.bytes, PREFIX_IGNORED, edit.size);
         edit.bytes[edit.size - 1] = insn_is_call(insn) ? OPCODE_CALL : OPCODE_JUMP;
@@ -110,6 +130,8 @@ static void redirect_in_place(struct draft *draft, const struct piece *piece, co
     add_edit(draft, edit);
     if (insn->kind == INSN_JUMP)
         assembler_set_label(&draft->out, label_of(insn->addr, LABEL_SITE));
+    if (first != insn)
+        emit_absorbed(draft, piece, first, insn);
     assembler_stand_in(&draft->out, insn->addr, insn_is_call(insn) ? WORD : 0);
     emit_departure(draft, piece, insn);
 }
@@ -201,9 +223,12 @@ static void emit_hook(struct draft *draft, const struct piece *procedure)
 
 static void emit_entry(struct draft *draft, const struct piece *procedure)
 {
-    if (procedure->counts_entries)
-        g_array_index(draft->procedures, struct plan_procedure, draft->procedures->len - 1).entry_counter =
-            emit_entry_count(draft, procedure);
+    if (procedure->counts_entries) {
+        struct plan_procedure *listed =
+            &g_array_index(draft->procedures, struct plan_procedure, draft->procedures->len - 1);
+        listed->entry_counter = emit_entry_count(draft, procedure);
+        listed->counted_offset = assembler_offset(&draft->out);
+    }
     assembler_set_label(&draft->out, label_of(procedure->addr, LABEL_COUNTED));
     if (!procedure->is_probed_at_sites)
         emit_probe(draft, procedure->first, POINT_ENTRY);
@@ -230,8 +255,8 @@ static void emit_moved(struct draft *draft, const struct piece *piece, const str
 
 static void list_procedure(struct draft *draft, const struct piece *piece)
 {
-    struct plan_procedure procedure = {piece->addr, PLAN_NO_COUNTER, DOUBT_NONE, piece->has_blind_jump,
-                                       piece->has_missed_call};
+    struct plan_procedure procedure = {piece->addr, PLAN_NO_COUNTER, .has_blind_jump = piece->has_blind_jump,
+                                       .has_missed_call = piece->has_missed_call};
     if (piece->is_taken && !piece->counts_entries)
         procedure.doubt = piece->first->marks & MARK_REACHED ? DOUBT_NO_ROOM : DOUBT_UNSAFE_CODE;
     g_array_append_val(draft->procedures, procedure);

@@ -16,3 +16,6 @@ struct transfer transfer_of(const struct code *code, const struct piece *piece, 
 
 /* Whether it can be sent to a stub by changing it where it is. */
 bool transfer_fits_in_place(const struct insn *insn);
+
+/* Tries to make a short call fit, with the bytes of the instructions before it. */
+bool transfer_widen_call(const struct piece *piece, struct insn *call);

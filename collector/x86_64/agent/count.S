@@ -26,8 +26,7 @@ count_pair:
     mov 40(%rsp), %rdi
     mov 48(%rsp), %rsi
     cmpq $0, %gs:(%rdi)
-    je .Lclaim
-.Lsearch:
+    je .Lslowly
     mov %gs:HEAD_PAIR_TABLE, %rdx
     test %rdx, %rdx
     jz .Lslowly
@@ -57,12 +56,14 @@ count_pair:
     lea ROW_BYTES(%rax), %rax
     jne .Lcompare
 .Lslowly:
+    lea count_pair_slowly(%rip), %rax
+.Lcall:
     save rcx, r8, r9, r10, r11, rbp
     .cfi_rel_offset rbp, 0
     mov %rsp, %rbp
     .cfi_def_cfa_register rbp
     and $-16, %rsp
-    call count_pair_slowly
+    call *%rax
     mov %rbp, %rsp
     .cfi_def_cfa_register rsp
     restore rbp
@@ -70,20 +71,9 @@ count_pair:
     restore r11, r10, r9, r8, rcx
     jmp .Ldone
 
-.Lclaim: /* in one instruction, since a signal's handler may be after the same counter */
-    xor %eax, %eax
-    cmpxchg %rsi, %gs:(%rdi)
-    jne .Lsearch
-    incq %gs:WAY_COUNT(%rdi)
-    jmp .Ldone
-
 .Lpromote:
-    xor %eax, %eax
-    cmpxchg %rsi, %gs:WAY_BYTES(%rdi)
-    je .Ldone
-    xor %eax, %eax
-    cmpxchg %rsi, %gs:2 * WAY_BYTES(%rdi)
-    jmp .Ldone
+    lea count_pair_promote(%rip), %rax
+    jmp .Lcall
     .cfi_endproc
     .size count_pair, . - count_pair
 

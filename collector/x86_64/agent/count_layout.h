@@ -6,8 +6,6 @@
 #define ROW_TO 8
 #define ROW_COUNT 16
 #define ROW_BYTES 24
-#define WAY_COUNT 8
-#define WAY_BYTES 16
 
 /* The count at which a pair is offered a way of its counter. A power of two. */
 #define FREQUENT 0x4000
