@@ -6,6 +6,9 @@
 
 enum { WIDEST_READ = 64, MAX_TABLE_BYTES = 1 << 20 };
 
+/* Data may lie between parts of the code, as after BOLT, where each small number looks like an offset. */
+enum { MOST_STRAYS_IN_A_ROW = 64 };
+
 /* Returns the procedure that the address is a label inside of, if it is one. */
 static struct piece *note_address(struct code *code, uint64_t addr)
 {
@@ -53,8 +56,8 @@ static bool may_be_code(const struct code *code, const struct piece *user, uint6
 /* A switch in position-independent code: 32-bit offsets from the table's start. Returns its size. */
 static size_t read_offset_table(struct code *code, struct piece *user, uint32_t table_addr)
 {
-    size_t size = 0;
-    for (int32_t offset; size < MAX_TABLE_BYTES; size += sizeof offset) {
+    size_t size = 0, strays = 0;
+    for (int32_t offset; size < MAX_TABLE_BYTES && strays < MOST_STRAYS_IN_A_ROW; size += sizeof offset) {
         const uint8_t *bytes = binary_bytes(code->binary, table_addr + size, sizeof offset);
         if (!bytes)
             break;
@@ -63,6 +66,7 @@ static size_t read_offset_table(struct code *code, struct piece *user, uint32_t 
         if (!may_be_code(code, user, addr))
             break;
         struct piece *piece = code_piece_at(code, addr);
+        strays = piece || addr == user->end ? 0 : strays + 1;
         if (!piece || addr == user->end)
             continue;
         code_insn_holding(piece, addr)->marks |= MARK_PINNED;
