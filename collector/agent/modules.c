@@ -79,9 +79,24 @@ static struct file_identity identify(const char *path)
     return file_identity_of(&status);
 }
 
+/* As in `ld.so PROGRAM`, and so in ldd. The kernel then takes the loader for the program. */
+static bool loader_is_command(void)
+{
+    return !auxiliary_value(auxiliary, AT_BASE);
+}
+
+static bool is_loader(const struct link_map *map)
+{
+    if (!loader_is_command())
+        return map->l_addr == auxiliary_value(auxiliary, AT_BASE);
+    /* The loader announces itself straight after the program. */
+    return module_count && modules[module_count - 1].kind == MODULE_PROGRAM;
+}
+
 static struct file_identity locate_program(char *path)
 {
-    long length = sys(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, PATH_MAX - 1);
+    long length =
+        loader_is_command() ? 0 : sys(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, PATH_MAX - 1);
 
     if (length > 0) {
         path[length] = 0;
@@ -183,9 +198,9 @@ struct module *modules_open(const struct link_map *map, bool in_own_namespace)
     if (modules_find(image.start))
         return NULL;
 
-    enum module_kind kind = !map->l_name[0]                                      ? MODULE_PROGRAM
-                            : map->l_addr == auxiliary_value(auxiliary, AT_BASE) ? MODULE_LOADER
-                                                                                 : MODULE_LIBRARY;
+    enum module_kind kind = !map->l_name[0]  ? MODULE_PROGRAM
+                            : is_loader(map) ? MODULE_LOADER
+                                             : MODULE_LIBRARY;
     if (kind != MODULE_PROGRAM)
         absolute_path(map->l_name, path);
     struct file_identity identity = kind == MODULE_PROGRAM ? locate_program(path) : identify(path);
