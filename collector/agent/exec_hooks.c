@@ -136,15 +136,14 @@ int hook_fexecve(int fd, char *const *arguments, char *const *environment)
 static struct {
     char **arguments, **environment;
     const char *path;
-    bool is_recorded;
+    bool is_recorded, loader_is_command;
 } start;
 
 void exec_again_prepare(char **arguments, char **environment, const uint64_t *auxiliary_vector,
                         bool is_recorded)
 {
-    /* A loader that is run as a command has options that we cannot repeat. */
-    if (auxiliary_value(auxiliary_vector, AT_BASE))
-        start.path = (const char *)auxiliary_value(auxiliary_vector, AT_EXECFN);
+    start.path = (const char *)auxiliary_value(auxiliary_vector, AT_EXECFN);
+    start.loader_is_command = !auxiliary_value(auxiliary_vector, AT_BASE);
     start.arguments = arguments;
     start.environment = environment;
     start.is_recorded = is_recorded;
@@ -159,9 +158,29 @@ static bool is_own_image(const char *path)
     return own.st_dev == named.st_dev && own.st_ino == named.st_ino;
 }
 
+/* A loader that is run as a command has taken itself and its options off the arguments. */
+static void exec_loader_again(char *const *environment)
+{
+    enum { MOST_BYTES = 8 << 20 }; /* more than the kernel allows */
+    char *bytes = sys_map(MOST_BYTES), **arguments = sys_map(MOST_BYTES);
+    long fd = sys(SYS_openat, AT_FDCWD, "/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    long size = bytes && arguments ? sys(SYS_read, fd, bytes, MOST_BYTES) : 0;
+
+    sys(SYS_close, fd);
+    if (size <= 0)
+        return;
+    for (size_t at = 0, count = 0; at < (size_t)size; at += strlen(bytes + at) + 1)
+        arguments[count++] = bytes + at;
+    sys(SYS_execve, is_own_image(bytes) ? bytes : OWN_IMAGE_PATH, arguments, environment);
+}
+
 /* By the same path if we can, since the process is named after it. */
 static void exec_again(char *const *environment)
 {
+    if (start.loader_is_command) {
+        exec_loader_again(environment);
+        return;
+    }
     if (is_own_image(start.path))
         sys(SYS_execve, start.path, start.arguments, environment);
     /* A script: the kernel will put its interpreter, and perhaps an option, in front again. */

@@ -1,4 +1,6 @@
 // Starts itself again by running the loader as a command, as ldd and many bundled programs do.
+// Its library has so much thread-local storage that mprof must repeat that command.
+// build: echo "__thread char table[9000]; char *first(void) { return table; }" | gcc -xc -shared -fPIC -ftls-model=initial-exec - -o libtable.so && gcc -O2 -g $SRC -o $OUT -Wl,--no-as-needed ./libtable.so
 // calls: job work 1
 // allocs: job 1 8
 // hot: job 60
