@@ -34,6 +34,14 @@ static void close_thread(void *untyped)
     g_free(thread);
 }
 
+/* The kernel's ticks are samples too, and far cheaper ones, so the fast clock only makes up the rate. */
+static uint64_t fast_period_ns(const struct recording_settings *settings)
+{
+    return settings->period_ns < settings->tick_ns
+               ? settings->period_ns * settings->tick_ns / (settings->tick_ns - settings->period_ns)
+               : settings->period_ns;
+}
+
 struct thread_events *thread_events_new(struct recording *recording, const struct event *const *events,
                                         struct profile *notes)
 {
@@ -47,7 +55,7 @@ struct thread_events *thread_events_new(struct recording *recording, const struc
     all->samplers[SAMPLER_CLOCK].attr = (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
                                                                  .size = sizeof(struct perf_event_attr),
                                                                  .config = PERF_COUNT_SW_TASK_CLOCK,
-                                                                 .sample_period = settings->period_ns,
+                                                                 .sample_period = fast_period_ns(settings),
                                                                  .exclude_kernel = true,
                                                                  .exclude_hv = true};
     for (size_t i = 0; i < settings->event_count; i++)

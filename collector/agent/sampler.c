@@ -150,15 +150,20 @@ static void charge_time(struct agent_thread *thread, const void *context, uint64
         clocks->handler_ns += read_clock(CLOCK_EXACT) - start_ns;
 }
 
-/* The part of new user time that the fast clock has not sampled. */
+/* A tick stands for one period of its user time, and for the rest too unless the fast clock samples that. */
 static uint64_t uncovered_user_time(struct thread_clocks *clocks, uint64_t user_ns)
 {
-    clocks->uncovered_user_ns += user_ns;
-    if (clocks->uncovered_user_ns >= FAST_CLOCK_SILENT_TICKS * recording->settings.tick_ns)
+    const struct recording_settings *settings = &recording->settings;
+    uint64_t ticks = (user_ns + settings->tick_ns / 2) / settings->tick_ns;
+    uint64_t own_ns =
+        wants_fast_clock() && ticks * settings->period_ns < user_ns ? ticks * settings->period_ns : 0;
+
+    clocks->uncovered_user_ns += user_ns - own_ns;
+    if (clocks->uncovered_user_ns >= FAST_CLOCK_SILENT_TICKS * settings->tick_ns)
         clocks->fast_clock_running = false;
     if (clocks->fast_clock_running)
-        return 0;
-    user_ns = clocks->uncovered_user_ns;
+        return own_ns;
+    user_ns = own_ns + clocks->uncovered_user_ns;
     clocks->uncovered_user_ns = 0;
     return user_ns;
 }

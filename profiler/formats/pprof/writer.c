@@ -5,6 +5,9 @@
 
 enum { CHUNK_SIZE = 1 << 16, GZIP_WINDOW_BITS = MAX_WBITS + 16 };
 
+/* Every run waits for this. The default level takes three times as long, to save a tenth. */
+enum { COMPRESSION_LEVEL = 2 };
+
 void writer_open(struct writer *writer, const struct profile *profile, FILE *out)
 {
     *writer = (struct writer){
@@ -16,7 +19,7 @@ void writer_open(struct writer *writer, const struct profile *profile, FILE *out
         .locations = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
         .multipliers = g_new0(double, profile->metrics->len),
     };
-    if (deflateInit2(&writer->gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, MAX_MEM_LEVEL,
+    if (deflateInit2(&writer->gzip, COMPRESSION_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MAX_MEM_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
         g_error("out of memory");
     writer_string(writer, "");
@@ -43,7 +46,7 @@ static void compress_pending(struct writer *writer, int flush)
         writer->gzip.next_out = chunk;
         writer->gzip.avail_out = sizeof(chunk);
         /* A change of strategy that lacks room for its output is tried again. */
-        if (deflateParams(&writer->gzip, Z_DEFAULT_COMPRESSION, strategy) == Z_OK)
+        if (deflateParams(&writer->gzip, COMPRESSION_LEVEL, strategy) == Z_OK)
             deflate(&writer->gzip, flush);
         fwrite(chunk, 1, sizeof(chunk) - writer->gzip.avail_out, writer->out);
     } while (writer->gzip.avail_out == 0);
