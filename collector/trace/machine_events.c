@@ -186,8 +186,9 @@ static G_GNUC_NO_INLINE void take_library_return(struct traced_thread *thread, c
     uint64_t sp = raw->sp - sizeof(uint64_t);
     const struct machine_frame *top = frames_top(thread->running);
 
-    if (((top && top->sp == sp) || stacks_reach_frame(thread, sp)) &&
-        (top = frames_top(thread->running))->marks.is_library &&
+    if (!top || top->sp != sp)
+        top = stacks_reach_frame(thread, sp) ? frames_top(thread->running) : NULL;
+    if (top && top->marks.is_library &&
         trace_procedure(thread->history->trace, top->procedure->id)->symbol == probe->symbol) {
         frames_wake(thread);
         frames_exit_unseen(thread, 0);

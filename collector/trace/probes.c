@@ -380,7 +380,8 @@ void probes_note_unused(const struct probes *probes)
 
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         if (patterns[i].pattern && !patterns[i].found)
-            trace_note(probes->trace, "%s=%s matched no traced procedure; it may be inlined or stripped",
+            trace_note(probes->trace,
+                       "%s=%s matched no traced procedure; it may be inlined, stripped or left out",
                        patterns[i].option, g_regex_get_pattern(patterns[i].pattern));
     if ((settings->with_values || probes->found_step) && !probes->found_values)
         trace_note(probes->trace, "there are no values to show without debug information; compile with -g");
