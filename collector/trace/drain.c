@@ -30,6 +30,7 @@ struct feed {
     uint64_t active_ns;           /* when it last had an event */
     uint64_t unfinished;          /* events that it began and abandoned */
     bool has_ended;
+    bool is_replaced; /* by an exec */
 };
 
 struct drain {
@@ -107,8 +108,9 @@ static void find_new_rings(struct drain *drain)
         for (guint k = 0; k < i; k++) {
             struct feed *feed = drain->feeds->pdata[k];
 
-            feed->has_ended |= feed->ring->pid == later->pid && feed->ring->process != later->process &&
-                               shares_pids(drain, feed->ring) && shares_pids(drain, later);
+            feed->is_replaced |= feed->ring->pid == later->pid && feed->ring->process != later->process &&
+                                 shares_pids(drain, feed->ring) && shares_pids(drain, later);
+            feed->has_ended |= feed->is_replaced;
         }
     }
 }
@@ -334,6 +336,9 @@ static void take_events(struct drain *drain)
         uint64_t clear = pass_unfinished(drain, feed);
         struct turn turn = {next_ticks(drain, feed), feed};
 
+        /* Its frames fail before the next image's first event. */
+        if (feed->is_replaced && feed->position >= feed->head)
+            end_thread(drain, feed);
         until = MIN(until, clear);
         if (turn.ticks != UINT64_MAX)
             g_array_append_val(turns, turn);

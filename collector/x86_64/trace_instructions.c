@@ -28,10 +28,11 @@ static struct location in_register(enum location_kind kind, ZydisRegister reg, i
 static void note_operand(struct effects *effects, const ZydisDecodedOperand *operand)
 {
     bool is_written = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+    int number =
+        operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? dwarf_number(operand->reg.value) : NO_REGISTER;
 
-    if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && is_written &&
-        dwarf_number(operand->reg.value) != NO_REGISTER)
-        effects->written_registers |= UINT64_C(1) << dwarf_number(operand->reg.value);
+    if (is_written && number > NO_REGISTER)
+        effects->written_registers |= UINT64_C(1) << number;
     if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
         operand->visibility == ZYDIS_OPERAND_VISIBILITY_EXPLICIT &&
         (is_written || operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN)) {

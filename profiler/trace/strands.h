@@ -54,7 +54,7 @@ static inline const struct trace_frame *strand_top(const struct strand *strand)
 
 static inline void strand_push(struct strand *strand, struct trace_frame frame)
 {
-    if (strand->count == strand->capacity)
+    if (!strand->frames || strand->count == strand->capacity)
         strand_grow(strand);
     strand->frames[strand->count++] = frame;
 }

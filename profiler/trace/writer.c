@@ -83,7 +83,7 @@ static void grow(struct trace_writer *writer, size_t size)
 
 static inline void make_room(struct trace_writer *writer, size_t size)
 {
-    if ((size_t)(writer->limit - writer->at) < size)
+    if (!writer->at || (size_t)(writer->limit - writer->at) < size)
         grow(writer, size);
 }
 
