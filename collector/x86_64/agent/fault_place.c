@@ -26,7 +26,7 @@ void machine_show_fault_in_place(char *frame, siginfo_t *info)
         return;
     registers->__reserved1[REAL_PC] = pc;
     registers->__reserved1[SHOWN_PC] = module->bias + elf_addr;
-    registers->gregs[REG_RIP] = (greg_t)(module->bias + elf_addr);
+    registers->gregs[REG_RIP] = (greg_t)registers->__reserved1[SHOWN_PC];
     if ((uint64_t)info->si_addr == pc)
         info->si_addr = (void *)(module->bias + elf_addr);
     *(uint64_t *)frame = (uint64_t)machine_fault_return;
