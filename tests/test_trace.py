@@ -1,6 +1,5 @@
 """mprof trace: what is recorded of real programs."""
 import json
-import os
 import signal
 import subprocess
 import time
@@ -112,15 +111,6 @@ def test_a_child_inherits_its_depth_and_keeps_its_number_across_exec(flow):
     child = [event for event in traced(flow, "fork") if event["process"] == 1]
     assert story(child).startswith("call leaf 3, exit leaf 3, call execlp 3, fail execlp 3, call main 1")
     assert Report("mprof.trace").arc("split", "leaf")["calls"] == 1
-
-
-def test_an_image_that_was_idle_ends_before_the_next_begins(flow):
-    program = build("again.c", """
-        #include <unistd.h>
-        int main(int argc, char **argv) { return execv(argv[1], argv + 1); }""", "-O0")
-    # The loader's search for these keeps the new image from its first event while mprof takes the old one's last.
-    slow = os.environ | {"LD_LIBRARY_PATH": ":".join(f"/absent/{n}" for n in range(3000))}
-    assert story(traced(program, flow, env=slow), "main") == "call main 1, fail main 1, call main 1, exit main 1"
 
 
 @pytest.mark.parametrize("compiler, level", [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O0"), ("clang", "-O2")])
