@@ -1,5 +1,6 @@
 """mprof trace: what is recorded of real programs."""
 import json
+import os
 import signal
 import subprocess
 import time
@@ -231,6 +232,7 @@ def test_a_stopped_mprof_costs_events_and_they_are_shown_where_lost(flow):
     program.await_event("exit leaf")
     program.launcher.send_signal(signal.SIGSTOP)
     try:
+        os.waitpid(program.launcher.pid, os.WUNTRACED)
         program.call(70000)
     finally:
         program.launcher.send_signal(signal.SIGCONT)

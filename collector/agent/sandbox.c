@@ -66,7 +66,7 @@ static bool allows_us(const struct sock_fprog *filter)
     for (size_t i = 0; i < sizeof our_calls / sizeof *our_calls; i++)
         if (!allows(filter, our_calls[i]))
             return false;
-    return true;
+    return !recording->settings.trace_slots || allows(filter, SYS_process_vm_readv);
 }
 
 void sandbox_enter(const struct sock_fprog *filter)

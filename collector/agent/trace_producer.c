@@ -14,7 +14,7 @@ enum { NAP_NS = 50 * 1000 * 1000, FIRST_SLOTS = 100, MARKER_SLOTS = 2 };
 
 /* It has a page of its own, which the kernel wipes in a child, however that was forked. */
 struct trace_producer {
-    struct trace_ring *ring;
+    struct trace_ring *volatile ring;
     volatile uint64_t limit; /* slots before it can be claimed with no more ado */
     uint64_t mask;
     uint64_t offset;   /* of the ring */
@@ -75,14 +75,14 @@ static void start_producing(void)
 }
 
 /* Most threads have few events, so a ring gets its disk blocks as it first fills. */
-static bool back_slots(struct trace_producer *producer, uint64_t end)
+static bool back_slots(struct trace_producer *producer, struct trace_ring *ring, uint64_t end)
 {
     uint64_t backed = producer->backed, wanted = smaller(2 * end, producer->mask + 1);
 
     if (end <= backed || backed > producer->mask)
         return true;
     if (recording->is_full ||
-        !space_reserve(producer->ring->slots + backed, (wanted - backed) * sizeof(struct trace_slot)))
+        !space_reserve(ring->slots + backed, (wanted - backed) * sizeof(struct trace_slot)))
         return false;
     producer->backed = wanted;
     return true;
@@ -96,24 +96,23 @@ static uint64_t monotonic_ns(void)
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-static bool has_room(const struct trace_producer *producer, uint64_t slots)
+static bool has_room(const struct trace_ring *ring, uint64_t slots)
 {
-    return producer->ring->head + slots <= producer->ring->consumed + producer->mask + 1;
+    return ring->head + slots <= ring->consumed + recording->settings.trace_slots;
 }
 
 /* Returns how long it took. A nap counts as no longer than it was meant to be: both may have been stopped. */
-static uint64_t await_room(struct trace_producer *producer, uint64_t slots)
+static uint64_t await_room(struct trace_producer *producer, struct trace_ring *ring, uint64_t slots)
 {
     static const struct timespec nap = {0, NAP_NS};
-    struct trace_ring *ring = producer->ring;
     uint64_t waited_ns = 0;
 
-    while (!has_room(producer, slots) && producer->given_up != ring->consumed + 1 && mailbox_is_served()) {
+    while (!has_room(ring, slots) && producer->given_up != ring->consumed + 1 && mailbox_is_served()) {
         uint64_t start_ns = monotonic_ns();
 
         ring->is_waiting = true;
         mailbox_ring();
-        if (!has_room(producer, slots))
+        if (!has_room(ring, slots))
             sys(SYS_futex, &ring->is_waiting, FUTEX_WAIT, true, &nap);
         waited_ns += smaller(monotonic_ns() - start_ns, NAP_NS);
         if (waited_ns >= PATIENCE_NS)
@@ -130,13 +129,14 @@ static void write_marker(uint32_t word, uint64_t value)
         trace_record_finish(&record);
 }
 
-static bool make_room(struct trace_producer *producer, uint64_t slots)
+static bool make_room(struct trace_producer *producer, struct trace_ring *ring, uint64_t slots)
 {
-    struct trace_ring *ring = producer->ring;
-    uint64_t capacity = producer->mask + 1, waited_ns = await_room(producer, slots + MARKER_SLOTS);
+    uint64_t capacity = producer->mask + 1, waited_ns = await_room(producer, ring, slots + MARKER_SLOTS);
     uint64_t end = ring->head + slots + MARKER_SLOTS;
 
-    if (!has_room(producer, slots + MARKER_SLOTS) || !back_slots(producer, end)) {
+    if (producer->ring != ring) /* a handler forked meanwhile, and this is the child */
+        return true;
+    if (!has_room(ring, slots + MARKER_SLOTS) || !back_slots(producer, ring, end)) {
         producer->limit = 0;
         return false;
     }
@@ -168,10 +168,14 @@ bool trace_record_begin(struct trace_record *record, uint32_t word, uint64_t sp,
 
     for (struct trace_producer *producer; (producer = current_producer());) {
         struct trace_ring *ring = producer->ring;
+
+        if (!ring) /* a handler has forked */
+            continue;
+
         uint64_t head = ring->head, ticks = ticks_now();
 
         if (head + slots > producer->limit) {
-            if (make_room(producer, slots))
+            if (make_room(producer, ring, slots))
                 continue;
             machine_add(&ring->lost, 1);
             return false;

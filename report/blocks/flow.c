@@ -102,10 +102,10 @@ struct flow *flow_new(const struct callgraph *graph, struct disassembly *code)
     struct flow *flow = g_new(struct flow, 1);
     *flow = (struct flow){.code = code,
                           .blocks = g_array_new(false, false, sizeof(struct block)),
-                          .block_of = g_new(uint32_t, count)};
+                          .block_of = g_new0(uint32_t, count)};
     g_array_set_clear_func(flow->blocks, clear_block);
 
-    g_autofree bool *starts_block = g_new0(bool, count + 1UL), *runs_on = g_new(bool, count);
+    g_autofree bool *starts_block = g_new0(bool, count + 1UL), *runs_on = g_new0(bool, count);
     g_autoptr(GArray) transfers = list_transfers(code, starts_block, runs_on);
     divide(flow, starts_block, runs_on);
     for (uint32_t i = 0; i < flow->blocks->len; i++) {

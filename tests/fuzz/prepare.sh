@@ -19,6 +19,7 @@ seed callgrind "$formats"/*.callgrind
 seed perf-script "$formats"/*.perf
 seed text-report "$archives"/*.txt
 seed snapshots "$archives/mercury/Prof.Snapshots"
+seed trace "$tests"/fixtures/*.trace
 
 for file in Decl CallPair Counts; do
     echo MERCURY

@@ -54,7 +54,7 @@ int main(void)
         joined(i, first, second);
         from_stack(i, third, NULL);
         by_jump(i, fourth, NULL);
-        sum += bsearch(NULL, callees, 1, sizeof *callees, first) != NULL;
+        sum += bsearch((void *)(i + 1), callees, 1, sizeof *callees, first) != NULL;
     }
     printf("%lu\n", sum);
     return 0;

@@ -11,7 +11,11 @@
 // calls: main address_taken 60
 #include <stdio.h>
 
+#ifdef __clang__
+#define APART __attribute__((noinline))
+#else
 #define APART __attribute__((noipa))
+#endif
 typedef int procedure(int);
 procedure exported, once, replaced, leaf, picked, address_taken;
 int calls_back(procedure *back, int x);

@@ -26,7 +26,7 @@ static void mark_arcs(bool arcs[PROCEDURES][SITES], const struct walk_frame *fra
 static void random_stacks_keep_their_arcs(void **state)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    struct walk_frame frames[500];
+    struct walk_frame frames[500] = {0};
 
     (void)state;
     for (int round = 0; round < 5000; round++) {
