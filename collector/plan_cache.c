@@ -1,8 +1,12 @@
 #include "collector/plan_cache.h"
 
+#include "cli/message.h"
 #include "profiler/cache.h"
 
 #include <inttypes.h>
+#include <unistd.h>
+
+enum { SLOW_CODE_BYTES = 30 * 1000 * 1000 }; /* about three seconds */
 
 static const char CACHE_KIND[] = "plan";
 
@@ -17,15 +21,27 @@ static char *key_of(struct binary *binary, const struct plan_request *request)
     return g_string_free(key, false);
 }
 
-GBytes *plan_cache_plan(struct binary *binary, const struct plan_request *request)
+static void announce_if_slow(struct binary *binary)
 {
-    /* What a tracer will ask for cannot be put in a key. */
-    g_autofree char *key = request->probe_word ? NULL : key_of(binary, request);
-    GBytes *kept = key ? cache_load(CACHE_KIND, key) : NULL;
+    size_t count = 0, bytes = 0;
+    const struct code_range *ranges = binary_ranges(binary, &count);
+    for (size_t i = 0; i < count; i++)
+        bytes += ranges[i].size;
+    if (bytes >= SLOW_CODE_BYTES)
+        message("preparing to count calls in %zu MB of %s; later runs need not wait, nor does "
+                "--collect=time,memory",
+                bytes / 1000000, binary_path(binary));
+}
+
+GBytes *plan_cache_plan(struct binary *binary, const struct plan_request *request, bool quiet)
+{
+    g_autofree char *key = key_of(binary, request);
+    GBytes *kept = cache_load(CACHE_KIND, key);
     if (kept)
         return kept;
+    if (!quiet && request->count_calls && isatty(STDERR_FILENO))
+        announce_if_slow(binary);
     struct plan *plan = planner_plan(binary, request);
-    if (key)
-        cache_store(CACHE_KIND, key, plan, plan->size);
+    cache_store(CACHE_KIND, key, plan, plan->size);
     return g_bytes_new_take(plan, plan->size);
 }

@@ -3,5 +3,5 @@
 
 #include "collector/planner.h"
 
-/* What planner_plan gives, as bytes that start with a struct plan. */
-GBytes *plan_cache_plan(struct binary *binary, const struct plan_request *request);
+/* What planner_plan gives for a request without probes. On a terminal it announces a long wait. */
+GBytes *plan_cache_plan(struct binary *binary, const struct plan_request *request, bool quiet);

@@ -5,7 +5,10 @@
 #include "collector/plan_cache.h"
 
 #include <fnmatch.h>
-#include <string.h>
+#include <sys/uio.h>
+
+/* A program that has loaded nothing for so long is not likely to be kept waiting for a plan. */
+enum { SETTLED_US = 250 * 1000 };
 
 struct plans {
     struct recording *recording;
@@ -15,6 +18,8 @@ struct plans {
     struct profile *notes;
     GHashTable *answers[2]; /* by binary: without and with counting */
     GHashTable *matched;    /* the globs and allocator names that were of use */
+    GQueue unread;          /* binaries that are sure to be named */
+    gint64 last_asked_us;
 };
 
 struct plans *plans_new(struct recording *recording, struct binaries *binaries,
@@ -26,7 +31,9 @@ struct plans *plans_new(struct recording *recording, struct binaries *binaries,
                           tracer,
                           notes,
                           {g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)},
-                          g_hash_table_new(NULL, NULL)};
+                          g_hash_table_new(NULL, NULL),
+                          G_QUEUE_INIT,
+                          0};
 
     return g_memdup2(&plans, sizeof plans);
 }
@@ -83,16 +90,18 @@ static uint64_t make_plan(struct plans *plans, struct binary *binary, bool count
     if (!count_calls && hooks->len == 0)
         return PLAN_NOT_NEEDED;
 
-    g_autoptr(GBytes) bytes = count_calls && plans->tracer ? tracer_plan(plans->tracer, binary, &request)
-                                                           : plan_cache_plan(binary, &request);
+    g_autoptr(GBytes) bytes = count_calls && plans->tracer
+                                  ? tracer_plan(plans->tracer, binary, &request)
+                                  : plan_cache_plan(binary, &request, plans->settings->quiet);
     const struct plan *plan = g_bytes_get_data(bytes, NULL);
     uint64_t offset = recording_take(plans->recording, sizeof(struct plan_record) + plan->size);
-    if (!offset)
-        return PLAN_UNAVAILABLE;
+    struct plan_record record = {.is_counted = count_calls};
+    struct iovec parts[] = {{&record, sizeof record}, {(void *)plan, plan->size}};
 
-    struct plan_record *record = recording_at(plans->recording, offset, sizeof *record);
-    record->is_counted = count_calls;
-    memcpy(record + 1, plan, plan->size);
+    /* Far quicker than a page fault for each page of the mapping. */
+    if (!offset || pwritev(plans->recording->fd, parts, G_N_ELEMENTS(parts), (off_t)offset) !=
+                       (ssize_t)(sizeof record + plan->size))
+        return PLAN_UNAVAILABLE;
     note_missing_hooks(plans, binary, &request, plan);
     return offset;
 }
@@ -111,8 +120,17 @@ uint64_t plans_answer(struct plans *plans, const struct request *request, const 
     if (answer == PLAN_UNAVAILABLE) {
         answer = make_plan(plans, binary, count_calls);
         g_hash_table_insert(plans->answers[count_calls], binary, GSIZE_TO_POINTER(answer));
+        if (request->is_program || answer != PLAN_NOT_NEEDED)
+            g_queue_push_tail(&plans->unread, binary);
     }
+    plans->last_asked_us = g_get_monotonic_time();
     return answer;
+}
+
+void plans_read_ahead(struct plans *plans)
+{
+    if (!g_queue_is_empty(&plans->unread) && g_get_monotonic_time() - plans->last_asked_us > SETTLED_US)
+        binary_read_ahead(g_queue_pop_head(&plans->unread));
 }
 
 void plans_finish(struct plans *plans)
@@ -133,5 +151,6 @@ void plans_finish(struct plans *plans)
     g_hash_table_unref(plans->answers[0]);
     g_hash_table_unref(plans->answers[1]);
     g_hash_table_unref(plans->matched);
+    g_queue_clear(&plans->unread);
     g_free(plans);
 }

@@ -13,5 +13,8 @@ struct plans *plans_new(struct recording *recording, struct binaries *binaries,
 /* The offset of a plan_record, PLAN_NOT_NEEDED or PLAN_UNAVAILABLE. */
 uint64_t plans_answer(struct plans *plans, const struct request *request, const char *path);
 
+/* Uses a spare moment to prepare one binary for naming, which would otherwise follow the run. */
+void plans_read_ahead(struct plans *plans);
+
 /* Also notes the options that matched nothing. */
 void plans_finish(struct plans *plans);

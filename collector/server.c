@@ -159,6 +159,7 @@ static void *serve(void *untyped)
             do_chores(server);
             /* With thousands of threads to look at, keep to a small share of a processor. */
             chores_due_us = start_us + MAX(CHORES_INTERVAL_US, 50 * (g_get_monotonic_time() - start_us));
+            plans_read_ahead(server->plans);
         }
         long rest_us = server->parts.tracer ? tracer_work(server->parts.tracer) : CHORES_INTERVAL_US;
         futex(&header->doorbell, FUTEX_WAIT, rings, &(struct timespec){0, rest_us * 1000});

@@ -7,7 +7,7 @@
 #include <zlib.h>
 
 /* Past either limit, the entries that were used longest ago go. */
-enum { MAX_ENTRIES = 1000, MAX_BYTES = 256 * 1024 * 1024 };
+enum { MAX_ENTRIES = 1000, MAX_BYTES = 1 << 30 };
 
 /* An entry is the result, followed by a CRC of the entry's name and the result. */
 typedef uint32_t checksum;
@@ -52,21 +52,25 @@ static checksum checksum_of(const char *name, const void *bytes, size_t size)
     return size ? crc32_z(crc, bytes, size) : crc;
 }
 
+/* An entry is never written in place, so it can be mapped. */
 GBytes *cache_load(const char *kind, const char *key)
 {
-    g_autofree char *folder = cache_folder(), *name = entry_name(kind, key), *contents = NULL;
+    g_autofree char *folder = cache_folder(), *name = entry_name(kind, key);
     g_autofree char *path = g_build_filename(folder, name, NULL);
-    size_t size;
+    g_autoptr(GMappedFile) file = is_ours(folder) && g_file_test(path, G_FILE_TEST_IS_REGULAR)
+                                      ? g_mapped_file_new(path, false, NULL)
+                                      : NULL;
     checksum stored;
-    if (!is_ours(folder) || !g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
-        !g_file_get_contents(path, &contents, &size, NULL) || size < sizeof stored)
+    if (!file || g_mapped_file_get_length(file) < sizeof stored)
         return NULL;
-    size -= sizeof stored;
+    const char *contents = g_mapped_file_get_contents(file);
+    size_t size = g_mapped_file_get_length(file) - sizeof stored;
     memcpy(&stored, contents + size, sizeof stored);
     if (stored != checksum_of(name, contents, size))
         return NULL;
     utimensat(AT_FDCWD, path, NULL, 0);
-    return g_bytes_new_take(g_steal_pointer(&contents), size);
+    g_autoptr(GBytes) whole = g_mapped_file_get_bytes(file);
+    return g_bytes_new_from_bytes(whole, 0, size);
 }
 
 static int compare_newest_first(const void *first, const void *second)

@@ -3,6 +3,8 @@
 
 #include <gelf.h>
 
+enum { STRETCH_BYTES = 256 };
+
 static void read_segments(struct code *code)
 {
     GElf_Phdr header;
@@ -91,6 +93,18 @@ static void list_pieces(struct code *code, GHashTable *entries)
     code->pieces = (struct piece *)g_array_free(pieces, false);
 }
 
+static void index_pieces(struct code *code)
+{
+    size_t stretches = (code->span.end - code->span.start) / STRETCH_BYTES + 2, piece = 0;
+    code->piece_index = g_new(uint32_t, stretches);
+    for (size_t i = 0; i < stretches; i++) {
+        while (piece + 1 < code->piece_count &&
+               code->pieces[piece + 1].addr < code->span.start + i * STRETCH_BYTES)
+            piece++;
+        code->piece_index[i] = piece;
+    }
+}
+
 static void join_parts(struct code *code)
 {
     FOR_EACH_PIECE (piece, code) {
@@ -157,6 +171,7 @@ struct code *code_decode(struct binary *binary, GHashTable *entries)
         read_segments(code);
         list_pieces(code, entries);
     }
+    index_pieces(code);
     join_parts(code);
     decode_pieces(code);
     return code;
@@ -168,6 +183,7 @@ void code_free(struct code *code)
     g_array_unref(code->data);
     g_hash_table_unref(code->slots);
     g_free(code->pieces);
+    g_free(code->piece_index);
     g_free(code->insns);
     g_free(code);
 }
@@ -176,8 +192,9 @@ struct piece *code_piece_at(const struct code *code, uint64_t addr)
 {
     if (addr < code->span.start || addr >= code->span.end || !code->piece_count)
         return NULL;
-    struct piece *piece = code->pieces;
-    for (size_t count = code->piece_count; count > 1; count -= count / 2)
+    const uint32_t *bounds = &code->piece_index[(addr - code->span.start) / STRETCH_BYTES];
+    struct piece *piece = &code->pieces[bounds[0]];
+    for (size_t count = bounds[1] - bounds[0] + 1; count > 1; count -= count / 2)
         piece += piece[count / 2].addr <= addr ? count / 2 : 0;
     return addr >= piece->addr && addr < piece->end ? piece : NULL;
 }

@@ -89,7 +89,8 @@ struct code {
     struct extent span;    /* of the segments */
     struct piece *pieces;
     size_t piece_count;
-    struct insn *insns; /* in address order, with an invalid one before the first and after the last */
+    uint32_t *piece_index; /* for each stretch of the span, the last piece to start before it, or 0 */
+    struct insn *insns;    /* in address order, with an invalid one before the first and after the last */
     size_t insn_count;
     GHashTable *slots;  /* by address */
     uint64_t fini_addr; /* of the destructor that the linker pieces together, with no unwind data */

@@ -67,5 +67,8 @@ void binary_prefer_imports_of(struct binary *binary, struct binary *program);
 procedure_id binary_procedure(struct binary *binary, struct profile *profile, uint64_t elf_addr);
 frame_id binary_frame(struct binary *binary, struct profile *profile, uint64_t elf_addr);
 
+/* Loads the symbols and the cached lines now, so that naming is quick later. It reads no DWARF. */
+void binary_read_ahead(struct binary *binary);
+
 /* Notes the checksums of the source files that this binary's frames name. */
 void binary_stamp_sources(struct binary *binary, struct profile *profile);

@@ -28,6 +28,7 @@ struct unit {
 struct lines {
     char *cache_key;
     uint32_t earlier_readings;
+    bool has_ranges;
     struct unit_reader *reader; /* NULL until the cache falls short */
     GArray *unit_ranges;
     GHashTable *units; /* by offset */
@@ -110,7 +111,7 @@ static void read_ranges(struct binary *binary, struct lines *lines)
         g_array_append_vals(lines->unit_ranges, g_variant_get_data(ranges), g_variant_n_children(ranges));
 }
 
-static struct lines *lines_of(struct binary *binary)
+static struct lines *cached_lines_of(struct binary *binary)
 {
     if (binary->lines)
         return binary->lines;
@@ -122,9 +123,23 @@ static struct lines *lines_of(struct binary *binary)
         .paths = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .places = g_array_new(false, false, sizeof(struct source_place)),
     };
-    if (!load_cached(lines))
-        read_ranges(binary, lines);
+    lines->has_ranges = load_cached(lines);
     return lines;
+}
+
+static struct lines *lines_of(struct binary *binary)
+{
+    struct lines *lines = cached_lines_of(binary);
+    if (!lines->has_ranges)
+        read_ranges(binary, lines);
+    lines->has_ranges = true;
+    return lines;
+}
+
+void binary_read_ahead(struct binary *binary)
+{
+    binary_ranges(binary, &(size_t){0});
+    cached_lines_of(binary);
 }
 
 const char *binary_lines_problem(const struct binary *binary)
