@@ -36,7 +36,7 @@ class Names:
 
 def perf_costs(command: Command, names: Names) -> Costs:
     """As in mprof, time in the kernel goes to the procedure that entered it."""
-    seconds(peers.perf(command, stacks="fp"))
+    seconds(peers.perf(command, stacks="dwarf,64"))  # only the innermost user frame is read
     script = run("perf", "script", "-F", "ip,sym", "--no-demangle", "--no-inline").stdout
     counts: Counter[str] = Counter()
     for sample in script.split("\n\n"):
