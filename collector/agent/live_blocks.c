@@ -1,6 +1,8 @@
 #include "collector/agent/live_blocks.h"
 
 enum { FIRST_CAPACITY = 1024, LOW_WORD_BITS = 32, POINTER_BITS = 48 };
+/* Each stranger in a bucket is a cache miss, and most of what following a block costs. */
+enum { BUCKETS_FOR_A_BLOCK = 2 };
 
 /* The agent's own memory has 48-bit addresses, which leaves room for the top of a large size. */
 struct block {
@@ -21,10 +23,15 @@ void live_blocks_forget(void)
     memset(&table, 0, sizeof table);
 }
 
+static size_t bucket_count(size_t capacity)
+{
+    return BUCKETS_FOR_A_BLOCK * capacity;
+}
+
 /* Neighbours in memory get neighbouring buckets, since they tend to come and go together. */
 static uint32_t *bucket_of(uint64_t addr)
 {
-    return &table.buckets[((addr >> 5) + hash_pair(0, addr >> 14)) & (table.capacity - 1)];
+    return &table.buckets[((addr >> 5) + hash_pair(0, addr >> 14)) & (bucket_count(table.capacity) - 1)];
 }
 
 static void link_block(uint32_t number)
@@ -39,14 +46,14 @@ static void link_block(uint32_t number)
 static bool grow(void)
 {
     size_t capacity = table.capacity ? 2UL * table.capacity : FIRST_CAPACITY;
-    uint32_t *buckets = capacity <= UINT32_MAX ? sys_map(capacity * sizeof *buckets) : NULL;
+    uint32_t *buckets = capacity <= UINT32_MAX ? sys_map(bucket_count(capacity) * sizeof *buckets) : NULL;
     struct block *blocks =
         buckets ? sys_grow(table.blocks, table.capacity * sizeof *blocks, capacity * sizeof *blocks) : NULL;
 
     if (!blocks)
         return false;
     if (table.buckets)
-        sys(SYS_munmap, table.buckets, table.capacity * sizeof *buckets);
+        sys(SYS_munmap, table.buckets, bucket_count(table.capacity) * sizeof *buckets);
     table.blocks = blocks;
     table.buckets = buckets;
     table.capacity = (uint32_t)capacity;
