@@ -77,8 +77,8 @@ def median_distance(runs: list[Costs], reference: list[Costs]) -> float:
     return statistics.median(distance([one], [other]) for one, other in zip(runs, reference))
 
 
-def compare(name: str) -> tuple[float, list[str]]:
-    """The distance of one run from perf's, and a row of the table."""
+def compare(name: str) -> tuple[float, float, list[str]]:
+    """The distance from perf's of one run and of the runs summed, and a row of the table."""
     command = workload(name, SCALE)
     names = Names(command)
     turns = [(perf_costs(command, names), mprof_costs(command, names), perf_costs(command, names))
@@ -88,15 +88,17 @@ def compare(name: str) -> tuple[float, list[str]]:
     figures = [median_distance(ours, reference), median_distance(again, reference),
                distance(ours, reference), distance(again, reference)]
     demangled = run("c++filt", "--no-params", worst).stdout.strip().rpartition("::")[2]
-    return figures[0], [name, *(number(figure, digits=1) for figure in figures), f"`{demangled}` {points:+.1f}"]
+    row = [name, *(number(figure, digits=1) for figure in figures), f"`{demangled}` {points:+.1f}"]
+    return figures[0], figures[2], row
 
 
 def accuracy() -> None:
-    largest = ABSENT
+    one_run = summed = ABSENT
     if present("perf"):
-        distances, rows = zip(*map(compare, MAIN_WORKLOADS))
-        largest = max(distances)
+        single_distances, summed_distances, rows = zip(*map(compare, MAIN_WORKLOADS))
+        one_run, summed = max(single_distances), max(summed_distances)
         print(f"Points of self time that differ from perf's profile of the plain binary, at scale {SCALE}:\n")
         print_table(["", "mprof", "perf again (the noise)", "mprof, runs summed", "perf, runs summed",
                      "largest difference"], rows)
-    print_figures(Figure("mprof against perf, on the worst workload", largest, "points", ("under", 10), digits=1))
+    print_figures(Figure("one run against perf's, on the worst workload", one_run, "points", ("under", 10), digits=1),
+                  Figure("the same, runs summed", summed, "points", ("under", 10), digits=1))
