@@ -36,10 +36,13 @@ def test_waiting_and_running_stand_apart(flags, way):
 
 
 def test_threads_and_child_processes_each_have_their_wall_time():
-    mprof("run", "--clock=real", compile_program("sleepers.c"), "50")
-    stacks = seconds_by_stack()
-    assert waited(stacks, "thread_sleeps") == pytest.approx(50 * 0.5, rel=0.2)
-    assert waited(stacks, "main", "child_sleeps") == pytest.approx(0.5, rel=0.2)
+    program = compile_program("sleepers.c")
+    # Once the plans are cached, the threads are asleep before mprof has seen the exec.
+    for _ in range(4):
+        mprof("run", "--clock=real", program, "50")
+        stacks = seconds_by_stack()
+        assert waited(stacks, "thread_sleeps") == pytest.approx(50 * 0.5, rel=0.2)
+        assert waited(stacks, "main", "child_sleeps") == pytest.approx(0.5, rel=0.2)
 
 
 @pytest.mark.parametrize("flags", [[], ["-static"]])

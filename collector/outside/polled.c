@@ -99,12 +99,15 @@ static void note_status(struct polled_thread *thread)
 {
     struct polled_process *process = thread->process;
 
-    /* An exec leaves only the first thread; one that is exiting has no image. */
-    if (thread->tid == process->pid && thread->status.image && thread->status.image != process->image) {
+    /* Any thread may be the first that is seen after an exec. One that is exiting has no image. */
+    if (thread->status.image && thread->status.image != process->image) {
+        struct proc_status leader;
+
         process->image = thread->status.image;
         process->space_expires_ns = 0;
         process->scope.awaits_exec = false;
-        g_strlcpy(process->name, thread->status.name, sizeof process->name);
+        if (proc_read_status(process->pid, &leader))
+            g_strlcpy(process->name, leader.name, sizeof process->name);
     }
     thread->context =
         ledger_context(thread->ledger, process->name, thread->status.name, process->pid, thread->tid);
