@@ -70,11 +70,20 @@ def test_completion_offers_all_that_help_shows():
         assert offers(command, "-") == options_of(command)
 
 
+def options_in_manual(command):
+    """A list such as 'Fl t , m' gives every word of it a dash."""
+    page = (ROOT / f"man/mprof-{command}.1").read_text().replace("\\-", "-")
+    lists = re.findall(r"\bFl ([\w-]+(?: , (?!Fl )[\w-]+)*)", page)
+    return {f"-{flag}" for flags in lists for flag in flags.split(" , ")}
+
+
 def test_manual_has_every_command_and_option():
+    # The options that choose a metric or narrow a profile are described once.
+    readers = ["report", "diff", "annotate", "graph", "view"]
+    shared = set.intersection(*map(options_of, readers)) & options_in_manual("report")
     missing = []
     for command in commands():
-        assert f".Xr mprof-{command} 1" in (ROOT / "man/mprof.1").read_text()
-        page = (ROOT / f"man/mprof-{command}.1").read_text()
-        described = {f"-{flag}" for flag in re.findall(r"\bFl ([\w-]+)", page.replace("\\-", "-"))}
-        missing += [f"{command} {option}" for option in options_of(command) - described - COMMON_OPTIONS]
+        assert f".It Xr mprof-{command} 1" in (ROOT / "man/mprof.1").read_text()
+        described = options_in_manual(command) | COMMON_OPTIONS | (shared if command in readers else set())
+        missing += [f"{command} {option}" for option in options_of(command) - described]
     assert sorted(missing) == []
