@@ -161,6 +161,7 @@ struct process_record {
     _Atomic bool allocators_missed; /* there were more than the agent has slots for */
     _Atomic bool modules_missed;    /* likewise */
     _Atomic bool is_sandboxed;      /* by a seccomp filter that forbids our system calls */
+    _Atomic bool has_no_ticks;      /* it has turned the processor's clock off */
     _Atomic bool samplers_refused;  /* it has restricted queued signals, which perf events need */
 };
 
@@ -215,7 +216,7 @@ struct recording_settings {
     uint32_t event_count;
     uint64_t period_ns, tick_ns;
     uint64_t event_periods[MAX_EVENTS];
-    uint64_t trace_slots;      /* in each thread's ring, a power of two; 0 unless tracing */
+    uint64_t trace_slots;      /* the most in a thread's ring, a power of two; 0 unless tracing */
     uint64_t counter_headroom; /* left in each thread's block for modules that are loaded later */
 };
 
@@ -227,6 +228,7 @@ struct recording_header {
     _Atomic bool is_full;       /* the disk, or the file, had no room for something */
     _Atomic bool calls_lost;
     _Atomic uint64_t trace_rings;      /* newest first */
+    _Atomic uint64_t trace_ticks;      /* the launcher's latest reading, for those who may not take one */
     _Atomic uint64_t trace_unrecorded; /* events of threads that got no ring */
     _Atomic bool is_over;              /* the launcher no longer answers */
     struct recording_settings settings;

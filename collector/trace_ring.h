@@ -74,6 +74,7 @@ struct trace_ring {
     uint64_t process, thread;   /* their records */
     struct trace_origin origin; /* of a forked child; otherwise zeros */
     uint32_t pid, tid;
+    uint32_t capacity; /* a power of two: the settings' trace_slots, or less under a limit on memory */
     _Atomic bool has_ended;
     uint64_t lost; /* since the last WORD_LOST */
 
@@ -82,8 +83,13 @@ struct trace_ring {
     _Alignas(128) _Atomic uint64_t consumed;
     _Atomic uint32_t is_waiting; /* a futex: the thread needs room */
 
-    _Alignas(128) struct trace_slot slots[]; /* recording_settings.trace_slots of them */
+    _Alignas(128) struct trace_slot slots[];
 };
+
+static inline size_t trace_ring_size(uint64_t slots)
+{
+    return sizeof(struct trace_ring) + slots * sizeof(struct trace_slot);
+}
 
 _Static_assert(offsetof(struct trace_ring, head) == TRACE_RING_HEAD, "as the entry code has it");
 _Static_assert(offsetof(struct trace_ring, slots) == TRACE_RING_SLOTS, "as the entry code has it");

@@ -45,6 +45,13 @@ def build(name, text, *flags, compiler=""):
     return compile_program(Path(name).resolve(), *flags, compiler=compiler)
 
 
+def test_a_program_without_the_processors_clock_has_rough_times_and_is_told():
+    done = mprof("trace", compile_program("awkward/clock_off.c", "-fno-ipa-cp"))
+    assert "turned the processor's clock off" in done.stderr
+    assert_paired(events())
+    assert Report("mprof.trace")["without_clock"]["descendants"] > 0.1
+
+
 def test_a_library_call_that_a_constructor_jumps_to_does_not_hold_main():
     program = build("early.cc", "#include <iostream>\nint main() {}")
     assert story(traced(program), "__cxa_atexit", "main") == (

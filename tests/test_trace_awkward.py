@@ -10,10 +10,11 @@ from harness import MPROF, PROGRAMS, ROOT, Report, mprof, need, run
 SOURCES = [*sorted((PROGRAMS / "awkward").glob("*.c*")), *sorted((ROOT.parent / "shared" / "programs").glob("*.c*"))]
 PLAIN_BUILD = "-O2 -g -pthread -Wl,-z,now -fno-ipa-cp $SRC -o $OUT"
 # What a program does when it leaves frames without returning from them.
-LEAVES_FRAMES = re.compile(r"throw|longjmp|exec[lv]|exit\(|_Exit|raise\(|pthread_cancel|system\(")
-# These are called until a clock or another thread says stop, so no two runs agree.
-RACING = {"fork_among_threads.c": "step", "thread_routes.c": "step", "jumps_from_handlers.c": "valloc",
-          "blocking_calls.c": "wait_once"}
+LEAVES_FRAMES = re.compile(r"throw|longjmp|exec[lv]|exit\(|SYS_exit|_Exit|raise\(|pthread_cancel|system\(")
+# These are called by a timer, or until a clock, another thread or the stack's end says stop, so no two runs agree.
+RACING = {"fork_among_threads.c": ["step"], "thread_routes.c": ["step"], "jumps_from_handlers.c": ["valloc"],
+          "blocking_calls.c": ["wait_once"], "fork_in_handler.c": ["descend", "valloc"],
+          "signal_stack_uses.c": ["overflow"], "own_sigprof.c": ["on_tick"]}
 # Past this only the outermost calls are paired up: a hundred million lines take minutes.
 MAX_PAIRED_EVENTS = 8_000_000
 # Of "... | action: PORT name | event: ...", the first word of the name.
@@ -78,5 +79,6 @@ def test_program_is_undisturbed_and_wholly_traced(source):
 
     mprof("run", "--collect=calls", "--", program, status=traced.returncode)
     counted, seen = known_calls(Report()), known_calls(report)
-    del counted[RACING.get(source.name)]
+    for name in RACING.get(source.name, []):
+        del counted[name]
     assert counted["main"] and {name: seen[name] for name in counted} == counted

@@ -4,6 +4,7 @@
 #include "collector/agent/sampler.h"
 #include "collector/agent/signal_actions.h"
 #include "collector/agent/signal_stacks.h"
+#include "collector/agent/trace_producer.h"
 
 #include <linux/seccomp.h>
 
@@ -71,11 +72,15 @@ static bool allows_us(const struct sock_fprog *filter)
 
 void sandbox_enter(const struct sock_fprog *filter)
 {
+    /* The strict mode turns the processor's clock off too. */
+    if (!filter)
+        trace_producer_forbid_ticks();
     /* The kernel will refuse a filter that cannot be read. */
     if (process_is_borrowed() || (filter && (!sys_is_readable((uint64_t)filter) || allows_us(filter))))
         return;
     threads_adopt();
     process.record->is_sandboxed = process.record->heap_abandoned = true;
+    trace_producer_before_sandbox();
     sampler_spare_signal_queue();
     for (struct agent_thread *thread = threads; thread; thread = thread->earlier)
         sampler_stop(thread);

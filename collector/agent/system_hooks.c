@@ -6,6 +6,7 @@
 #include "collector/agent/signal_actions.h"
 #include "collector/agent/spawn_hooks.h"
 #include "collector/agent/text.h"
+#include "collector/agent/trace_producer.h"
 
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
@@ -24,10 +25,17 @@ int hook_pthread_setname_np(pthread_t handle, const char *name)
     return result;
 }
 
-int hook_prctl(int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d)
+static void before_prctl(int option, unsigned long a, unsigned long b)
 {
     if (option == PR_SET_SECCOMP && (a == SECCOMP_MODE_STRICT || (a == SECCOMP_MODE_FILTER && b)))
         sandbox_enter(a == SECCOMP_MODE_FILTER ? (const struct sock_fprog *)b : NULL);
+    if (option == PR_SET_TSC && a == PR_TSC_SIGSEGV)
+        trace_producer_forbid_ticks();
+}
+
+int hook_prctl(int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d)
+{
+    before_prctl(option, a, b);
     if (option != PR_SET_NAME)
         return ORIGINAL(prctl)(option, a, b, c, d);
 
@@ -101,6 +109,9 @@ long hook_syscall(long number, long a, long b, long c, long d, long e, long f)
     case SYS_seccomp:
         if (a == SECCOMP_SET_MODE_STRICT ? !b && !c : a == SECCOMP_SET_MODE_FILTER && c)
             sandbox_enter((const struct sock_fprog *)c);
+        return ORIGINAL(syscall)(number, a, b, c, d, e, f);
+    case SYS_prctl:
+        before_prctl((int)a, (unsigned long)b, (unsigned long)c);
         return ORIGINAL(syscall)(number, a, b, c, d, e, f);
     case SYS_setrlimit:
         return hook_setrlimit((int)a, (const struct rlimit *)b);

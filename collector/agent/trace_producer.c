@@ -27,21 +27,28 @@ _Static_assert(offsetof(struct agent_thread, producer) == TRACE_THREAD_PRODUCER,
 _Static_assert(offsetof(struct trace_producer, limit) == TRACE_PRODUCER_LIMIT, "as the entry code has it");
 _Static_assert(offsetof(struct trace_producer, mask) == TRACE_PRODUCER_MASK, "as the entry code has it");
 
-static size_t ring_size(uint64_t slots)
-{
-    return sizeof(struct trace_ring) + slots * sizeof(struct trace_slot);
-}
+_Atomic bool trace_ticks_are_forbidden;
 
 static uint64_t smaller(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;
 }
 
-static void take_ring(struct agent_thread *thread, struct trace_producer *producer)
+static uint64_t fair_capacity(void)
 {
     uint64_t slots = recording->settings.trace_slots;
+    uint64_t fair_bytes = sys_fair_bytes(slots * sizeof(struct trace_slot), PARTS_FOR_A_THREAD);
+
+    while (slots * sizeof(struct trace_slot) > fair_bytes)
+        slots /= 2;
+    return slots;
+}
+
+static void take_ring(struct agent_thread *thread, struct trace_producer *producer)
+{
+    uint64_t slots = fair_capacity();
     struct space space =
-        thread->offset ? space_take(ring_size(slots), ring_size(FIRST_SLOTS)) : (struct space){0};
+        thread->offset ? space_take(trace_ring_size(slots), trace_ring_size(FIRST_SLOTS)) : (struct space){0};
     struct trace_ring *ring = space.bytes;
 
     if (!ring) {
@@ -53,6 +60,7 @@ static void take_ring(struct agent_thread *thread, struct trace_producer *produc
     ring->origin = thread->trace_origin;
     ring->pid = thread->pid;
     ring->tid = thread->tid;
+    ring->capacity = (uint32_t)slots;
     *producer = (struct trace_producer){
         .ring = ring, .mask = slots - 1, .offset = space.offset, .backed = FIRST_SLOTS};
     space_link(&recording->trace_rings, &ring->earlier, space.offset);
@@ -81,7 +89,7 @@ static bool back_slots(struct trace_producer *producer, struct trace_ring *ring,
 
     if (end <= backed || backed > producer->mask)
         return true;
-    if (recording->is_full ||
+    if (recording->is_full || sys_is_forbidden ||
         !space_reserve(ring->slots + backed, (wanted - backed) * sizeof(struct trace_slot)))
         return false;
     producer->backed = wanted;
@@ -98,7 +106,7 @@ static uint64_t monotonic_ns(void)
 
 static bool has_room(const struct trace_ring *ring, uint64_t slots)
 {
-    return ring->head + slots <= ring->consumed + recording->settings.trace_slots;
+    return ring->head + slots <= ring->consumed + ring->capacity;
 }
 
 /* Returns how long it took. A nap counts as no longer than it was meant to be: both may have been stopped. */
@@ -172,7 +180,7 @@ bool trace_record_begin(struct trace_record *record, uint32_t word, uint64_t sp,
         if (!ring) /* a handler has forked */
             continue;
 
-        uint64_t head = ring->head, ticks = ticks_now();
+        uint64_t head = ring->head, ticks = trace_ticks_are_forbidden ? recording->trace_ticks : ticks_now();
 
         if (head + slots > producer->limit) {
             if (make_room(producer, ring, slots))
@@ -224,10 +232,23 @@ void trace_producer_reset(struct agent_thread *thread)
     thread->trace_origin = (struct trace_origin){0};
     if (producer && producer->ring) {
         producer->ring->has_ended = true;
-        sys(SYS_munmap, producer->ring, ring_size(producer->mask + 1));
+        sys(SYS_munmap, producer->ring, trace_ring_size(producer->mask + 1));
     }
     if (producer)
         *producer = (struct trace_producer){0};
+}
+
+void trace_producer_before_sandbox(void)
+{
+    struct trace_producer *producer = recording->settings.trace_slots ? current_producer() : NULL;
+
+    if (producer)
+        back_slots(producer, producer->ring, producer->mask + 1);
+}
+
+void trace_producer_forbid_ticks(void)
+{
+    trace_ticks_are_forbidden = process.record->has_no_ticks = true;
 }
 
 void trace_producer_before_fork(void)

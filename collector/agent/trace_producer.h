@@ -21,5 +21,11 @@ void trace_record_finish(const struct trace_record *record);
 /* For a thread's state that is being used again: ends the ring of the thread that had it before. */
 void trace_producer_reset(struct agent_thread *thread);
 
+/* Gets the disk blocks of the thread's whole ring, which takes system calls. */
+void trace_producer_before_sandbox(void);
+
+/* Reading the processor's clock is about to become a fault, so events get the launcher's latest reading. */
+void trace_producer_forbid_ticks(void);
+
 /* Lets the launcher give a forked child the frames that it inherits. */
 void trace_producer_before_fork(void);

@@ -24,7 +24,7 @@ enum {
 /* The program can write anything into its ring, so nothing read from there is trusted. */
 struct feed {
     struct trace_ring *ring;
-    uint64_t offset, position, head;
+    uint64_t offset, capacity, position, head;
     struct traced_thread *thread; /* NULL before its first event */
     uint64_t alive_ns;            /* when it was last known to run */
     uint64_t active_ns;           /* when it last had an event */
@@ -40,7 +40,7 @@ struct drain {
     struct lives *lives;
     struct trace_clock clock;
     uint64_t latest_ticks;
-    uint64_t capacity, newest_ring;
+    uint64_t newest_ring;
     GPtrArray *feeds;
     uint64_t taken, lost;
     bool is_over;
@@ -56,25 +56,20 @@ struct drain *drain_new(struct history *history, struct recording *recording, st
                             .settings = settings,
                             .lives = lives_new(history, recording),
                             .clock = trace_clock_start(),
-                            .capacity = recording->header->settings.trace_slots,
                             .feeds = g_ptr_array_new()};
+    recording->header->trace_ticks = drain->clock.ticks;
     history->trace->start_unix_ns = g_get_real_time() * 1000;
     return drain;
 }
 
-static size_t ring_size(const struct drain *drain)
+static const struct trace_slot *slot_at(const struct feed *feed, uint64_t position)
 {
-    return sizeof(struct trace_ring) + drain->capacity * sizeof(struct trace_slot);
+    return &feed->ring->slots[position & (feed->capacity - 1)];
 }
 
-static const struct trace_slot *slot_at(const struct drain *drain, const struct feed *feed, uint64_t position)
+static bool is_stamped(const struct feed *feed, uint64_t position)
 {
-    return &feed->ring->slots[position & (drain->capacity - 1)];
-}
-
-static bool is_stamped(const struct drain *drain, const struct feed *feed, uint64_t position)
-{
-    return position < feed->head && atomic_load_explicit(&slot_at(drain, feed, position)->stamp,
+    return position < feed->head && atomic_load_explicit(&slot_at(feed, position)->stamp,
                                                          memory_order_acquire) == trace_stamp(position);
 }
 
@@ -88,15 +83,17 @@ static bool shares_pids(const struct drain *drain, const struct trace_ring *ring
 static void find_new_rings(struct drain *drain)
 {
     uint64_t newest = drain->recording->header->trace_rings,
-             left = drain->recording->header->used / ring_size(drain);
+             left = drain->recording->header->used / sizeof(struct trace_ring);
     guint known = drain->feeds->len;
     struct trace_ring *ring;
 
     for (uint64_t offset = newest; offset != drain->newest_ring && left-- &&
-                                   (ring = recording_at(drain->recording, offset, ring_size(drain)));
+                                   (ring = recording_at(drain->recording, offset, sizeof *ring));
          offset = ring->earlier) {
-        struct feed feed = {.ring = ring, .offset = offset};
+        struct feed feed = {.ring = ring, .offset = offset, .capacity = ring->capacity};
 
+        if (!feed.capacity || !recording_at(drain->recording, offset, trace_ring_size(feed.capacity)))
+            break;
         g_ptr_array_insert(drain->feeds, (int)known, g_memdup2(&feed, sizeof feed));
     }
     drain->newest_ring = newest;
@@ -149,13 +146,13 @@ static uint64_t pass_unfinished(struct drain *drain, struct feed *feed)
 {
     uint64_t next = feed->position;
 
-    while (next < feed->head && !is_stamped(drain, feed, next))
+    while (next < feed->head && !is_stamped(feed, next))
         next++;
     if (next == feed->position || (next == feed->head && !feed->has_ended) ||
-        is_stamped(drain, feed, feed->position))
+        is_stamped(feed, feed->position))
         return UINT64_MAX;
 
-    uint64_t ticks = next < feed->head ? MIN(slot_at(drain, feed, next)->ticks, drain->clock.ticks) : 0;
+    uint64_t ticks = next < feed->head ? MIN(slot_at(feed, next)->ticks, drain->clock.ticks) : 0;
     if (!feed->has_ended && !feed->ring->is_waiting &&
         drain->clock.ns - trace_clock_ns(&drain->clock, ticks) < UNFINISHED_PATIENCE_NS)
         return ticks;
@@ -168,8 +165,7 @@ static uint64_t pass_unfinished(struct drain *drain, struct feed *feed)
 static void take_payload(struct drain *drain, const struct feed *feed, struct raw_event *raw)
 {
     for (size_t done = 0; done < raw->payload_size; done += SLOT_PAYLOAD_BYTES)
-        memcpy(drain->payload + done,
-               slot_at(drain, feed, raw->position + 1 + done / SLOT_PAYLOAD_BYTES)->payload,
+        memcpy(drain->payload + done, slot_at(feed, raw->position + 1 + done / SLOT_PAYLOAD_BYTES)->payload,
                SLOT_PAYLOAD_BYTES);
 }
 
@@ -200,14 +196,14 @@ static void dispatch(struct drain *drain, struct feed *feed, const struct raw_ev
  */
 static uint64_t next_ticks(const struct drain *drain, const struct feed *feed)
 {
-    if (!is_stamped(drain, feed, feed->position))
+    if (!is_stamped(feed, feed->position))
         return UINT64_MAX;
-    return MIN(slot_at(drain, feed, feed->position)->ticks, drain->latest_ticks);
+    return MIN(slot_at(feed, feed->position)->ticks, drain->latest_ticks);
 }
 
 static void take_event(struct drain *drain, struct feed *feed, uint64_t ticks)
 {
-    const struct trace_slot *slot = slot_at(drain, feed, feed->position);
+    const struct trace_slot *slot = slot_at(feed, feed->position);
     struct raw_event raw = {slot->word,  feed->position, slot->sp,
                             slot->value, drain->payload, MIN(slot->payload_size, MAX_PAYLOAD_BYTES)};
 
@@ -295,7 +291,7 @@ static void give_back_blocks(const struct drain *drain, const struct feed *feed)
 
     if (feed->position * sizeof(struct trace_slot) > PAGE_BYTES)
         fallocate(drain->recording->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                  (off_t)feed->offset + PAGE_BYTES, (off_t)ring_size(drain) - PAGE_BYTES);
+                  (off_t)feed->offset + PAGE_BYTES, (off_t)trace_ring_size(feed->capacity) - PAGE_BYTES);
 }
 
 static void tidy_feeds(struct drain *drain)
@@ -319,10 +315,10 @@ static void tidy_feeds(struct drain *drain)
     g_ptr_array_set_size(drain->feeds, (int)kept);
 }
 
-static void read_head(const struct drain *drain, struct feed *feed)
+static void read_head(struct feed *feed)
 {
     feed->head = feed->ring->head;
-    feed->head = CLAMP(feed->head, feed->position, feed->position + drain->capacity);
+    feed->head = CLAMP(feed->head, feed->position, feed->position + feed->capacity);
 }
 
 static void take_events(struct drain *drain)
@@ -353,10 +349,11 @@ uint64_t drain_round(struct drain *drain)
     uint64_t taken = drain->taken;
 
     trace_clock_read(&drain->clock);
+    drain->recording->header->trace_ticks = drain->clock.ticks;
     find_new_rings(drain);
     for (guint i = 0; i < drain->feeds->len; i++) {
         check_life(drain, drain->feeds->pdata[i], drain->clock.ns);
-        read_head(drain, drain->feeds->pdata[i]);
+        read_head(drain->feeds->pdata[i]);
     }
     take_events(drain);
     return drain->taken - taken;
@@ -370,7 +367,7 @@ uint64_t drain_finish(struct drain *drain)
         struct feed *feed = drain->feeds->pdata[i];
 
         feed->has_ended = true;
-        read_head(drain, feed);
+        read_head(feed);
     }
     trace_clock_read(&drain->clock);
     while (drain->feeds->len)

@@ -78,6 +78,14 @@ static void note_process(struct trace *trace, const struct recording *recording,
     if (process->missed_threads)
         trace_note(trace, "some threads were started in a way that mprof cannot follow; their events may be "
                           "mixed with another thread's, or missing");
+    if (process->is_sandboxed)
+        trace_note(trace, "a process forbade mprof's system calls with seccomp: from then on its values, its "
+                          "other threads and its children may be missing");
+    if (process->has_no_ticks)
+        trace_note(trace,
+                   "a process turned the processor's clock off: from then on its times, and those of "
+                   "its children, are only good to about %d ms",
+                   LONGEST_REST_US / 1000);
     for (guint i = 0; i < loads->len; i++) {
         const struct load_record *load = loads->pdata[i];
 

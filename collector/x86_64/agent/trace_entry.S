@@ -35,6 +35,8 @@ trace_probe_entry:
 
     testl $TRACE_WORD_CAPTURES, WORD(%rsp)
     jnz .Lin_full
+    cmpb $0, trace_ticks_are_forbidden(%rip)
+    jne .Lin_full
     mov %gs:0, %rsi
     mov TRACE_THREAD_PRODUCER(%rsi), %rsi
     test %rsi, %rsi

@@ -1,5 +1,8 @@
 // Works under a seccomp filter that leaves mprof alone, and has children that allow themselves almost
-// nothing. allocs: tolerated 100 800 hot: tolerated 30 warns: 2 processes forbade mprof's system calls
+// nothing.
+// allocs: tolerated 100 800
+// hot: tolerated 30
+// warns: 2 processes forbade mprof's system calls
 #include "common.h"
 
 #include <linux/filter.h>
