@@ -9,8 +9,8 @@
 #define TRACE_THREAD_PRODUCER 8
 #define TRACE_PRODUCER_RING 0
 #define TRACE_PRODUCER_LIMIT 8
-#define TRACE_PRODUCER_MASK 16
 #define TRACE_RING_HEAD 128
+#define TRACE_RING_MASK 136
 #define TRACE_RING_SLOTS 384
 #define TRACE_SLOT_SHIFT 5
 #define TRACE_STAMPED 0x80000000
@@ -80,6 +80,7 @@ struct trace_ring {
 
     /* Each side writes a cache line of its own. */
     _Alignas(128) volatile uint64_t head;
+    uint64_t mask; /* capacity - 1 */
     _Alignas(128) _Atomic uint64_t consumed;
     _Atomic uint32_t is_waiting; /* a futex: the thread needs room */
 
@@ -92,6 +93,7 @@ static inline size_t trace_ring_size(uint64_t slots)
 }
 
 _Static_assert(offsetof(struct trace_ring, head) == TRACE_RING_HEAD, "as the entry code has it");
+_Static_assert(offsetof(struct trace_ring, mask) == TRACE_RING_MASK, "as the entry code has it");
 _Static_assert(offsetof(struct trace_ring, slots) == TRACE_RING_SLOTS, "as the entry code has it");
 _Static_assert(sizeof(struct trace_slot) == 1 << TRACE_SLOT_SHIFT, "as the entry code has it");
 

@@ -81,4 +81,6 @@ def test_program_is_undisturbed_and_wholly_traced(source):
     counted, seen = known_calls(Report()), known_calls(report)
     for name in RACING.get(source.name, []):
         del counted[name]
-    assert counted["main"] and {name: seen[name] for name in counted} == counted
+    # A run that was shut out by a sandbox claims no totals.
+    assert bool(counted["main"]) != any("forbade" in warning for warning in facts(source, "warns"))
+    assert {name: seen[name] for name in counted} == counted

@@ -166,5 +166,5 @@ void heap_snapshot(const char *label)
     } else {
         process.record->snapshots_missed++;
     }
-    sys_set_signal_mask(mask);
+    sys_restore_signals(mask);
 }

@@ -9,6 +9,7 @@
 #include <linux/seccomp.h>
 
 _Atomic bool sys_is_forbidden;
+_Atomic uint32_t sys_masks_to_restore;
 
 /* All that the agent makes of its own accord, here or after an exec. */
 /* clang-format off */
@@ -70,6 +71,16 @@ static bool allows_us(const struct sock_fprog *filter)
     return !recording->settings.trace_slots || allows(filter, SYS_process_vm_readv);
 }
 
+/* The filter may bind other threads too. The wait is short, since a forked child inherits the count. */
+static void await_restored_masks(void)
+{
+    enum { MOST_NAPS = 1000 };
+    static const struct timespec nap = {0, 1000L * 1000};
+
+    for (int i = 0; i < MOST_NAPS && sys_masks_to_restore; i++)
+        raw_syscall(SYS_nanosleep, (long)&nap, 0, 0, 0, 0, 0);
+}
+
 void sandbox_enter(const struct sock_fprog *filter)
 {
     /* The strict mode turns the processor's clock off too. */
@@ -87,4 +98,5 @@ void sandbox_enter(const struct sock_fprog *filter)
     signal_stacks_stop_moving();
     signal_actions_end();
     sys_is_forbidden = true;
+    await_restored_masks();
 }

@@ -46,7 +46,7 @@ struct moved_frame signal_stacks_move_frame(char *frame)
         return (struct moved_frame){frame, NULL};
 
     /* From here until the handler is on its frame, another signal would overwrite one of the two. */
-    thread->handler_mask = sys_block_signals();
+    thread->handler_mask = sys_set_signal_mask(UINT64_MAX);
     machine_move_frame(moved, frame, end);
     return (struct moved_frame){moved, &thread->handler_mask};
 }
@@ -72,7 +72,7 @@ int hook_sigaltstack(const stack_t *stack, stack_t *old)
     thread->program_signal_stack = real;
     if (!(real.ss_flags & DISARMS_ITSELF))
         machine_set_signal_stack(&thread->own_signal_stack);
-    sys_set_signal_mask(mask);
+    sys_restore_signals(mask);
     return result;
 }
 

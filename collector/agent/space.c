@@ -72,7 +72,8 @@ bool space_reserve(void *bytes, size_t size)
     /* The kernel ORs zero into a word of each page, and so takes the fault in our place. */
     for (uint64_t page = page_floor((uint64_t)bytes); page < (uint64_t)bytes + size; page += PAGE_BYTES)
         if (sys(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, 0, page, FUTEX_OP(FUTEX_OP_OR, 0, 0, 0)) < 0) {
-            recording->is_full = true;
+            if (!sys_is_forbidden)
+                recording->is_full = true;
             return false;
         }
     return true;

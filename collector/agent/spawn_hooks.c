@@ -13,7 +13,7 @@ struct thread_start spawn_begin_thread(struct agent_thread *thread, uint64_t ret
 
     process.record->thread_start_site = return_addr - 1;
     threads_enter(thread);
-    sys_set_signal_mask(mask);
+    sys_restore_signals(mask);
     return (struct thread_start){thread->routine, thread->argument};
 }
 

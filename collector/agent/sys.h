@@ -20,6 +20,7 @@ enum { PARTS_FOR_A_THREAD = 1024, PARTS_FOR_A_MOMENT = 16 };
 
 /* Once the program is in a sandbox, all of ours fail without being made. */
 extern _Atomic bool sys_is_forbidden;
+extern _Atomic uint32_t sys_masks_to_restore;
 
 static inline long sys_call(long number, long a, long b, long c, long d, long e, long f)
 {
@@ -92,7 +93,25 @@ static inline uint64_t sys_set_signal_mask(uint64_t mask)
     return old;
 }
 
+/* No real mask has SIGKILL. */
+#define SIGNALS_NOT_BLOCKED UINT64_MAX
+
+/* Returns what sys_restore_signals takes. */
 static inline uint64_t sys_block_signals(void)
 {
-    return sys_set_signal_mask(UINT64_MAX);
+    uint64_t all = UINT64_MAX, old = SIGNALS_NOT_BLOCKED;
+
+    sys_masks_to_restore++;
+    if (sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof all) != 0)
+        sys_masks_to_restore--;
+    return old;
+}
+
+/* Even if another thread has begun to enter a sandbox meanwhile: that one waits. */
+static inline void sys_restore_signals(uint64_t mask)
+{
+    if (mask == SIGNALS_NOT_BLOCKED)
+        return;
+    raw_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof mask, 0, 0);
+    sys_masks_to_restore--;
 }

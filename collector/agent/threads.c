@@ -142,8 +142,10 @@ static struct agent_thread *reuse(void *routine)
 
 struct agent_thread *threads_prepare(void *routine, void *argument)
 {
-    if (sys_is_forbidden)
+    if (sys_is_forbidden) {
+        process.record->missed_threads++;
         return NULL;
+    }
 
     struct agent_thread *thread = thread_count >= DISTINCT_THREADS ? reuse(routine) : NULL;
 
@@ -213,8 +215,10 @@ void threads_restart_in_child(void)
     uint64_t mask = sys_block_signals();
     struct agent_thread *thread = machine_thread();
 
-    if (sys_is_forbidden)
+    if (sys_is_forbidden) {
+        sys_restore_signals(mask);
         return;
+    }
     process_begin();
     if (thread->is_busy) {
         thread = leave_state_to_hook(thread);
@@ -236,7 +240,7 @@ void threads_restart_in_child(void)
     } else {
         process.record->missed_threads++;
     }
-    sys_set_signal_mask(mask);
+    sys_restore_signals(mask);
 }
 
 struct agent_thread *threads_adopt(void)
@@ -254,21 +258,48 @@ struct agent_thread *threads_adopt(void)
         threads_enter(thread);
         process.record->missed_threads++;
     }
-    sys_set_signal_mask(mask);
+    sys_restore_signals(mask);
     return thread;
+}
+
+static bool is_alone(const struct agent_thread *self)
+{
+    for (struct agent_thread *thread = threads; thread; thread = thread->earlier)
+        if (thread != self && !threads_has_ended(thread))
+            return false;
+    return true;
+}
+
+static void give_back_own_space(struct agent_thread *thread, bool trims_counters)
+{
+    walk_memo_free(thread->memo);
+    thread->memo = NULL;
+    if (trims_counters)
+        counter_blocks_trim(thread);
 }
 
 void threads_give_back_space(void)
 {
-    struct agent_thread *thread = process_is_borrowed() ? NULL : threads_adopt();
+    struct agent_thread *self = process_is_borrowed() ? NULL : threads_adopt();
 
-    /* Another thread could be loading a library into the room that we give back. */
-    if (!thread || thread->is_busy || thread_count > 1)
+    /* A thread that we missed may be using the state of the one that started it. */
+    if (!self || self->is_busy || process.record->missed_threads)
         return;
 
     uint64_t mask = sys_block_signals();
-    walk_memo_free(thread->memo);
-    thread->memo = NULL;
-    counter_blocks_trim(thread);
-    sys_set_signal_mask(mask);
+    /* Another thread could be loading a library into the counters' room. */
+    bool trims_counters = is_alone(self);
+
+    give_back_own_space(self, trims_counters);
+    for (struct agent_thread *thread = threads; thread; thread = thread->earlier) {
+        enum thread_state ended = THREAD_ENDED;
+
+        if (threads_has_ended(thread) &&
+            atomic_compare_exchange_strong(&thread->state, &ended, THREAD_STARTING)) {
+            give_back_own_space(thread, trims_counters);
+            trace_producer_reset(thread);
+            thread->state = THREAD_ENDED;
+        }
+    }
+    sys_restore_signals(mask);
 }

@@ -16,16 +16,14 @@ enum { NAP_NS = 50 * 1000 * 1000, FIRST_SLOTS = 100, MARKER_SLOTS = 2 };
 struct trace_producer {
     struct trace_ring *volatile ring;
     volatile uint64_t limit; /* slots before it can be claimed with no more ado */
-    uint64_t mask;
-    uint64_t offset;   /* of the ring */
-    uint64_t backed;   /* how many slots have their disk blocks */
-    uint64_t given_up; /* one more than `consumed` as it stood when patience ran out */
+    uint64_t offset;         /* of the ring */
+    uint64_t backed;         /* how many slots have their disk blocks */
+    uint64_t given_up;       /* one more than `consumed` as it stood when patience ran out */
     bool has_no_ring;
 };
 
 _Static_assert(offsetof(struct agent_thread, producer) == TRACE_THREAD_PRODUCER, "as the entry code has it");
 _Static_assert(offsetof(struct trace_producer, limit) == TRACE_PRODUCER_LIMIT, "as the entry code has it");
-_Static_assert(offsetof(struct trace_producer, mask) == TRACE_PRODUCER_MASK, "as the entry code has it");
 
 _Atomic bool trace_ticks_are_forbidden;
 
@@ -61,8 +59,8 @@ static void take_ring(struct agent_thread *thread, struct trace_producer *produc
     ring->pid = thread->pid;
     ring->tid = thread->tid;
     ring->capacity = (uint32_t)slots;
-    *producer = (struct trace_producer){
-        .ring = ring, .mask = slots - 1, .offset = space.offset, .backed = FIRST_SLOTS};
+    ring->mask = slots - 1;
+    *producer = (struct trace_producer){.ring = ring, .offset = space.offset, .backed = FIRST_SLOTS};
     space_link(&recording->trace_rings, &ring->earlier, space.offset);
     mailbox_ring();
 }
@@ -79,15 +77,15 @@ static void start_producing(void)
         sys(SYS_madvise, thread->producer, PAGE_BYTES, MADV_WIPEONFORK);
     if (thread->producer && !thread->producer->ring)
         take_ring(thread, thread->producer);
-    sys_set_signal_mask(signals);
+    sys_restore_signals(signals);
 }
 
 /* Most threads have few events, so a ring gets its disk blocks as it first fills. */
 static bool back_slots(struct trace_producer *producer, struct trace_ring *ring, uint64_t end)
 {
-    uint64_t backed = producer->backed, wanted = smaller(2 * end, producer->mask + 1);
+    uint64_t backed = producer->backed, wanted = smaller(2 * end, ring->capacity);
 
-    if (end <= backed || backed > producer->mask)
+    if (end <= backed || backed > ring->mask)
         return true;
     if (recording->is_full || sys_is_forbidden ||
         !space_reserve(ring->slots + backed, (wanted - backed) * sizeof(struct trace_slot)))
@@ -139,7 +137,7 @@ static void write_marker(uint32_t word, uint64_t value)
 
 static bool make_room(struct trace_producer *producer, struct trace_ring *ring, uint64_t slots)
 {
-    uint64_t capacity = producer->mask + 1, waited_ns = await_room(producer, ring, slots + MARKER_SLOTS);
+    uint64_t capacity = ring->capacity, waited_ns = await_room(producer, ring, slots + MARKER_SLOTS);
     uint64_t end = ring->head + slots + MARKER_SLOTS;
 
     if (producer->ring != ring) /* a handler forked meanwhile, and this is the child */
@@ -180,7 +178,9 @@ bool trace_record_begin(struct trace_record *record, uint32_t word, uint64_t sp,
         if (!ring) /* a handler has forked */
             continue;
 
-        uint64_t head = ring->head, ticks = trace_ticks_are_forbidden ? recording->trace_ticks : ticks_now();
+        /* Without the clock, counting keeps the threads' events in order. */
+        uint64_t head = ring->head,
+                 ticks = trace_ticks_are_forbidden ? ++recording->trace_ticks : ticks_now();
 
         if (head + slots > producer->limit) {
             if (make_room(producer, ring, slots))
@@ -189,9 +189,9 @@ bool trace_record_begin(struct trace_record *record, uint32_t word, uint64_t sp,
             return false;
         }
         if (machine_replace(&ring->head, head, head + slots)) {
-            struct trace_slot *slot = &ring->slots[head & producer->mask];
+            struct trace_slot *slot = &ring->slots[head & ring->mask];
 
-            *record = (struct trace_record){.ring = ring, .position = head, .mask = producer->mask};
+            *record = (struct trace_record){.ring = ring, .position = head, .mask = ring->mask};
             slot->word = word;
             slot->ticks = ticks;
             slot->sp = sp;
@@ -232,7 +232,7 @@ void trace_producer_reset(struct agent_thread *thread)
     thread->trace_origin = (struct trace_origin){0};
     if (producer && producer->ring) {
         producer->ring->has_ended = true;
-        sys(SYS_munmap, producer->ring, trace_ring_size(producer->mask + 1));
+        sys(SYS_munmap, producer->ring, trace_ring_size(producer->ring->capacity));
     }
     if (producer)
         *producer = (struct trace_producer){0};
@@ -243,7 +243,7 @@ void trace_producer_before_sandbox(void)
     struct trace_producer *producer = recording->settings.trace_slots ? current_producer() : NULL;
 
     if (producer)
-        back_slots(producer, producer->ring, producer->mask + 1);
+        back_slots(producer, producer->ring, producer->ring->capacity);
 }
 
 void trace_producer_forbid_ticks(void)

@@ -84,7 +84,7 @@ static void note_process(struct trace *trace, const struct recording *recording,
     if (process->has_no_ticks)
         trace_note(trace,
                    "a process turned the processor's clock off: from then on its times, and those of "
-                   "its children, are only good to about %d ms",
+                   "its children, advance in steps of about %d ms, or longer while mprof is held up",
                    LONGEST_REST_US / 1000);
     for (guint i = 0; i < loads->len; i++) {
         const struct load_record *load = loads->pdata[i];

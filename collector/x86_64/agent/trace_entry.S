@@ -56,7 +56,7 @@ trace_probe_entry:
     cmpxchg %rcx, TRACE_RING_HEAD(%rdi)
     jne .Lin_full                   /* a handler has written events since */
 
-    mov TRACE_PRODUCER_MASK(%rsi), %rcx
+    mov TRACE_RING_MASK(%rdi), %rcx
     and %rax, %rcx
     shl $TRACE_SLOT_SHIFT, %rcx
     lea TRACE_RING_SLOTS(%rdi, %rcx), %rdi
