@@ -20,7 +20,8 @@ def checkout(own_folder, monkeypatch):
 
 
 def make(*arguments):
-    run("make", "-C", "checkout", "--assume-old=all", *arguments)
+    # An outer make exports its own BUILD.
+    run("make", "-C", "checkout", "--assume-old=all", "BUILD=build", *arguments)
 
 
 def files_under(folder):
