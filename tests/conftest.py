@@ -1,4 +1,5 @@
 """Gives each test its own folder and cache, and ends the run with one line of totals."""
+import signal
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,13 @@ def own_folder(tmp_path: Path, tmp_path_factory: pytest.TempPathFactory, monkeyp
     # A sanitizer's usual status, 1, would pass for "bad input".
     monkeypatch.setenv("ASAN_OPTIONS", "exitcode=99")
     monkeypatch.setenv("UBSAN_OPTIONS", "exitcode=99")
+
+
+def pytest_configure() -> None:
+    # nohup and a shell's "&" ignore these. Children would inherit that, but they do not inherit a handler.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_unconfigure(config: pytest.Config) -> None:
