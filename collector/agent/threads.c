@@ -251,6 +251,9 @@ struct agent_thread *threads_adopt(void)
         threads_restart_in_child();
     if (machine_thread()->pointer == machine_thread_pointer_asked())
         return machine_thread();
+    /* Another thread may have entered a sandbox just now, and then the kernel was never asked. */
+    if (sys_is_forbidden)
+        return NULL;
 
     uint64_t mask = sys_block_signals();
     struct agent_thread *thread = threads_prepare(NULL, NULL);
