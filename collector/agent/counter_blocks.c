@@ -19,7 +19,7 @@ bool counter_blocks_give(struct agent_thread *thread)
 
     if (!chunk) {
         chunk = sys_map(sizeof *chunk + capacity);
-        recording->calls_lost = true;
+        space_note_shortage(&recording->calls_lost);
     }
     if (!chunk)
         return false;
@@ -39,7 +39,7 @@ static bool reserve(struct agent_thread *thread, size_t needed)
     if (needed > thread->counter_capacity)
         return false;
     if (needed > reserved && !space_reserve(rest, needed - reserved)) {
-        recording->calls_lost = true;
+        space_note_shortage(&recording->calls_lost);
         thread->counters_reserved = thread->counter_capacity;
         return !sys_failed(sys(SYS_mmap, rest, thread->counter_capacity - reserved, PROT_READ | PROT_WRITE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1));

@@ -69,7 +69,7 @@ static void start_timer(struct agent_thread *thread)
     if (sys(SYS_timer_create, settings->user_time_only ? CLOCK_TICKS_USER : CLOCK_TICKS_TOTAL, &event,
             &thread->clocks.timer) == 0)
         sys(SYS_timer_settime, thread->clocks.timer, 0, &times);
-    else
+    else if (!sys_is_forbidden)
         process.record->timers_refused++;
 }
 
@@ -146,8 +146,10 @@ static void charge_time(struct agent_thread *thread, const void *context, uint64
     bool is_timed = thread->stack_high - stack_pointer > TIMED_STACK_BYTES;
     uint64_t start_ns = is_timed ? read_clock(CLOCK_EXACT) : 0;
     sampler_charge(thread, context, TALLY_TIME, ns - ours);
-    if (is_timed)
-        clocks->handler_ns += read_clock(CLOCK_EXACT) - start_ns;
+
+    uint64_t end_ns = is_timed ? read_clock(CLOCK_EXACT) : 0;
+    if (!sys_is_forbidden)
+        clocks->handler_ns += end_ns - start_ns;
 }
 
 /* A tick stands for one period of its user time, and for the rest too unless the fast clock samples that. */
@@ -176,6 +178,9 @@ static void on_tick(struct agent_thread *thread, const void *context)
     uint64_t user_ns = read_clock(CLOCK_TICKS_USER) - clocks->user_ns;
     uint64_t exact_ns = read_clock(CLOCK_EXACT) - clocks->exact_ns;
 
+    /* In a sandbox the clocks read as 0. */
+    if (sys_is_forbidden)
+        return;
     /* A tick may fall between the readings; the next signal takes it. */
     user_ns = user_ns < total_ns ? user_ns : total_ns;
     clocks->total_ns += total_ns;

@@ -3,7 +3,6 @@
 #include "collector/agent/process.h"
 #include "collector/agent/sampler.h"
 #include "collector/agent/signal_actions.h"
-#include "collector/agent/signal_stacks.h"
 #include "collector/agent/trace_producer.h"
 
 #include <linux/seccomp.h>
@@ -95,7 +94,6 @@ void sandbox_enter(const struct sock_fprog *filter)
     sampler_spare_signal_queue();
     for (struct agent_thread *thread = threads; thread; thread = thread->earlier)
         sampler_stop(thread);
-    signal_stacks_stop_moving();
     signal_actions_end();
     sys_is_forbidden = true;
     await_restored_masks();

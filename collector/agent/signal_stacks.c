@@ -46,28 +46,45 @@ struct moved_frame signal_stacks_move_frame(char *frame)
         return (struct moved_frame){frame, NULL};
 
     /* From here until the handler is on its frame, another signal would overwrite one of the two. */
-    thread->handler_mask = sys_set_signal_mask(UINT64_MAX);
+    uint64_t mask = sys_block_signals();
+    if (mask == SIGNALS_NOT_BLOCKED)
+        return (struct moved_frame){frame, NULL};
+    thread->handler_mask = mask;
     machine_move_frame(moved, frame, end);
     return (struct moved_frame){moved, &thread->handler_mask};
+}
+
+/* Asked even in a sandbox: a filter that lets the program call sigaltstack lets us. */
+static stack_t installed_stack(void)
+{
+    stack_t real = {0};
+
+    raw_syscall(SYS_sigaltstack, 0, (long)&real, 0, 0, 0, 0);
+    return real;
+}
+
+static void hand_back_for_good(const struct agent_thread *thread)
+{
+    if (!frames_stay && installed_stack().ss_sp == thread->own_signal_stack.ss_sp)
+        raw_syscall(SYS_sigaltstack, (long)&thread->program_signal_stack, 0, 0, 0, 0, 0);
 }
 
 /* The kernel has the program's stack for the length of the call, so that it gives the usual answers. */
 int hook_sigaltstack(const stack_t *stack, stack_t *old)
 {
     struct agent_thread *thread = process_is_borrowed() ? NULL : threads_adopt();
+    uint64_t mask = thread ? sys_block_signals() : SIGNALS_NOT_BLOCKED;
 
-    if (!thread)
+    if (mask == SIGNALS_NOT_BLOCKED) {
+        if (sys_is_forbidden)
+            hand_back_for_good(machine_thread());
         return ORIGINAL(sigaltstack)(stack, old);
-
-    uint64_t mask = sys_block_signals();
-    stack_t real = {0};
-
-    sys(SYS_sigaltstack, 0, &real);
-    if (real.ss_sp == thread->own_signal_stack.ss_sp)
+    }
+    if (installed_stack().ss_sp == thread->own_signal_stack.ss_sp)
         machine_set_signal_stack(&thread->program_signal_stack);
 
     int result = ORIGINAL(sigaltstack)(stack, old);
-    sys(SYS_sigaltstack, 0, &real);
+    stack_t real = installed_stack();
     real.ss_flags &= ~SS_ONSTACK;
     thread->program_signal_stack = real;
     if (!(real.ss_flags & DISARMS_ITSELF))

@@ -65,6 +65,12 @@ void *space_map(uint64_t offset, size_t size)
     return result;
 }
 
+void space_note_shortage(_Atomic bool *flag)
+{
+    if (!sys_is_forbidden)
+        *flag = true;
+}
+
 bool space_reserve(void *bytes, size_t size)
 {
     uint32_t unused = 0;
@@ -72,8 +78,7 @@ bool space_reserve(void *bytes, size_t size)
     /* The kernel ORs zero into a word of each page, and so takes the fault in our place. */
     for (uint64_t page = page_floor((uint64_t)bytes); page < (uint64_t)bytes + size; page += PAGE_BYTES)
         if (sys(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, 0, page, FUTEX_OP(FUTEX_OP_OR, 0, 0, 0)) < 0) {
-            if (!sys_is_forbidden)
-                recording->is_full = true;
+            space_note_shortage(&recording->is_full);
             return false;
         }
     return true;

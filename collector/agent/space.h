@@ -25,3 +25,6 @@ void *space_map(uint64_t offset, size_t size);
 
 /* Puts a whole record at the head of a list; `earlier` is its link. */
 void space_link(_Atomic uint64_t *list, uint64_t *earlier, uint64_t offset);
+
+/* Sets a flag that all processes heed, unless the cause is only that this one has entered a sandbox. */
+void space_note_shortage(_Atomic bool *flag);

@@ -84,15 +84,6 @@ static inline bool sys_is_readable(uint64_t addr)
     return addr >= PAGE_BYTES && sys(SYS_rt_sigprocmask, -1, addr & -8UL, 0, sizeof(uint64_t)) == -EINVAL;
 }
 
-/* Returns the mask as it was. */
-static inline uint64_t sys_set_signal_mask(uint64_t mask)
-{
-    uint64_t old = 0;
-
-    sys(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &old, sizeof mask);
-    return old;
-}
-
 /* No real mask has SIGKILL. */
 #define SIGNALS_NOT_BLOCKED UINT64_MAX
 

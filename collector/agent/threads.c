@@ -64,7 +64,7 @@ static bool begin_record(struct agent_thread *thread)
     if (space.bytes)
         space_link(&process.record->threads, &thread->record->earlier, space.offset);
     else
-        recording->is_full = true;
+        space_note_shortage(&recording->is_full);
     if (!counter_blocks_give(thread))
         return false;
 

@@ -62,6 +62,7 @@ procedure machine_handler_entry
     mov $8, %r10d
     mov $SYS_rt_sigprocmask, %eax
     syscall
+    lock decl sys_masks_to_restore(%rip)
 1:  mov %ebx, %edi
     lea (%rsp,%r12), %rsi
     lea 8(%rsp), %rdx
