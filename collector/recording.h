@@ -227,8 +227,8 @@ struct recording_header {
     _Atomic uint64_t processes; /* newest first */
     _Atomic bool is_full;       /* the disk, or the file, had no room for something */
     _Atomic bool calls_lost;
-    _Atomic uint64_t trace_rings; /* newest first */
-    _Atomic uint64_t trace_ticks; /* the launcher's latest reading; those who may not take one count on */
+    _Atomic uint64_t trace_rings;      /* newest first */
+    _Atomic uint64_t trace_ticks;      /* the clock's latest reading; those who may not take one count on */
     _Atomic uint64_t trace_unrecorded; /* events of threads that got no ring */
     _Atomic bool is_over;              /* the launcher no longer answers */
     struct recording_settings settings;

@@ -64,6 +64,13 @@ static inline uint64_t trace_event_slots(size_t payload_size)
     return 1 + (payload_size + SLOT_PAYLOAD_BYTES - 1) / SLOT_PAYLOAD_BYTES;
 }
 
+/* Events are merged by their ticks, so a count that stands in for the clock must never go back. */
+static inline void trace_ticks_raise(_Atomic uint64_t *count, uint64_t reading)
+{
+    for (uint64_t seen = *count; seen < reading && !atomic_compare_exchange_weak(count, &seen, reading);)
+        continue;
+}
+
 /* An event of some thread: a WORD_FORK. */
 struct trace_origin {
     uint64_t ring, position;

@@ -52,22 +52,27 @@ def test_a_program_without_the_processors_clock_has_rough_times_and_is_told():
     assert Report("mprof.trace")["without_clock"]["descendants"] > 0.1
 
 
-def test_threads_without_the_processors_clock_stay_in_order():
+@pytest.mark.parametrize("hold_up", ["0", "SIGSTOP"])
+def test_threads_without_the_processors_clock_stay_in_order(hold_up):
     program = build("turns.c", """
         #include <pthread.h>
         #include <semaphore.h>
+        #include <signal.h>
         #include <sys/prctl.h>
+        #include <unistd.h>
         sem_t turn[2];
         __attribute__((noipa)) void ping(void) { sem_post(&turn[1]); }
         __attribute__((noipa)) void pong(void) { sem_post(&turn[0]); }
         void *answer(void *unused) { for (int i = 0; i < 50; i++) sem_wait(&turn[1]), pong(); return unused; }
         int main(void) {
             pthread_t thread;
+            kill(getppid(), HOLD_UP);
             prctl(PR_SET_TSC, PR_TSC_SIGSEGV);
             pthread_create(&thread, 0, answer, 0);
             for (int i = 0; i < 50; i++) ping(), sem_wait(&turn[0]);
+            kill(getppid(), SIGCONT);
             return pthread_join(thread, 0);
-        }""", "-pthread", "-Wl,-z,now")
+        }""", "-pthread", "-Wl,-z,now", f"-DHOLD_UP={hold_up}")
     mprof("trace", program)
     assert [step.split()[1] for step in story(events(), "ping", "pong").split(", ")
             if step.startswith("call")] == ["ping", "pong"] * 50

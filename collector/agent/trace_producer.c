@@ -248,6 +248,9 @@ void trace_producer_before_sandbox(void)
 
 void trace_producer_forbid_ticks(void)
 {
+    /* The launcher's reading may be older than the events that we have written. */
+    if (recording->settings.trace_slots && !trace_ticks_are_forbidden)
+        trace_ticks_raise(&recording->trace_ticks, ticks_now());
     trace_ticks_are_forbidden = process.record->has_no_ticks = true;
 }
 

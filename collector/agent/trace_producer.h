@@ -24,7 +24,7 @@ void trace_producer_reset(struct agent_thread *thread);
 /* Gets the disk blocks of the thread's whole ring, which takes system calls. */
 void trace_producer_before_sandbox(void);
 
-/* Reading the processor's clock is about to become a fault, so events get the launcher's latest reading. */
+/* Reading the processor's clock is about to become a fault, so events count on from the latest reading. */
 void trace_producer_forbid_ticks(void);
 
 /* Lets the launcher give a forked child the frames that it inherits. */

@@ -349,7 +349,7 @@ uint64_t drain_round(struct drain *drain)
     uint64_t taken = drain->taken;
 
     trace_clock_read(&drain->clock);
-    drain->recording->header->trace_ticks = drain->clock.ticks;
+    trace_ticks_raise(&drain->recording->header->trace_ticks, drain->clock.ticks);
     find_new_rings(drain);
     for (guint i = 0; i < drain->feeds->len; i++) {
         check_life(drain, drain->feeds->pdata[i], drain->clock.ns);
